@@ -1,0 +1,1 @@
+"""Splits, metrics, paired tests, intervals and learning curves."""

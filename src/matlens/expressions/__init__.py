@@ -1,0 +1,1 @@
+"""Variables, operators, expression spaces and printed formulas."""

@@ -1,0 +1,103 @@
+"""The primary features from which formulas are built."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from matlens.arrays import State
+from matlens.units import Unit, split_header
+
+Statistic = Literal["value", "mean", "raw", "central", "indicator"]
+
+_FUNCTIONS = {"abs", "cbrt", "cos", "exp", "log", "np", "pi", "sin", "sqrt"}
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One primary feature, or a target.
+
+    Attributes:
+        name: The symbol in printed formulas, a Python identifier.
+        unit: The unit of its values.
+        description: What it is, in words.
+        latex: Its typeset symbol; by default the name, upright.
+        source: The property that it derives from; N_fk counts distinct sources. By default the name.
+        n_operations: Its share of N_op: 0 for a value or mean, 1 more for a moment, 1 more for a difference.
+        statistic: A plain value, a mean, a higher raw or central moment, or a 0/1 indicator of a category.
+        kind: Variables of different kinds are never added, even if their units agree, as Z and the period.
+        may_vanish: Whether it can be zero for a valid input, as a spread can, so that dividing by it is risky.
+        from_blocks: Whether it is a statistic of a material's building blocks rather than a table's column.
+    """
+
+    name: str
+    unit: Unit = field(default_factory=Unit)
+    description: str = ""
+    latex: str = ""
+    source: str = ""
+    n_operations: int = 0
+    statistic: Statistic = "value"
+    kind: str = ""
+    may_vanish: bool = False
+    from_blocks: bool = False
+
+    def __post_init__(self) -> None:
+        if self.name != identifier(self.name):
+            raise ValueError(f"{self.name!r} cannot be a symbol in a formula; use {identifier(self.name)!r}.")
+
+    @property
+    def header(self) -> str:
+        """The variable's column name in a feature table."""
+        return f"{self.name} [{self.unit}]" if self.unit else self.name
+
+    def to_state(self) -> State:
+        return vars(self) | {"unit": self.unit.to_state()}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Variable":
+        return cls(**state | {"unit": Unit.from_state(state["unit"])})
+
+
+def identifier(text: str) -> str:
+    """A Python name that resembles the text and shadows nothing that a formula needs.
+
+    >>> identifier("grain size"), identifier("lambda"), identifier("2θ")
+    ('grain_size', 'lambda_', 'x_2θ')
+    """
+    letters = (c if ("_" + c).isidentifier() else " " for c in unicodedata.normalize("NFKC", text))
+    name = re.sub(" +", "_", "".join(letters).strip()) or "x"
+    if not name.isidentifier() or name.startswith("__"):
+        name = "x_" + name
+    return name + "_" if keyword.iskeyword(name) or name in _FUNCTIONS else name
+
+
+def variable_of(header: str) -> Variable:
+    """The variable for a table's column, with the unit that its header gives."""
+    name, unit = split_header(header)
+    return Variable(identifier(name), unit, description=header)
+
+
+def with_distinct_names(variables: Iterable[Variable]) -> tuple[Variable, ...]:
+    """The variables, with a number added to each name that an earlier one already has."""
+    variables = list(variables)
+    reserved = {variable.name for variable in variables}
+    distinct: dict[str, Variable] = {}
+    for variable in variables:
+        name, count = variable.name, 1
+        while name in distinct or (count > 1 and name in reserved):
+            count += 1
+            name = f"{variable.name}_{count}"
+        distinct[name] = replace(variable, name=name)
+    return tuple(distinct.values())
+
+
+def variables_of(frame: Any) -> tuple[Variable, ...]:
+    """The variables of a data frame's columns.
+
+    A frame made by matlens carries them in ``frame.attrs["variables"]``, keyed by header. Any other column is
+    described by its header alone.
+    """
+    known = frame.attrs.get("variables", {})
+    return with_distinct_names(known.get(header) or variable_of(str(header)) for header in frame.columns)

@@ -1,0 +1,1 @@
+"""Numbers that describe a material: block moments, element orders and latent codes."""

@@ -1,0 +1,57 @@
+"""What every model in a study is given."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from matlens.arrays import Floats, Ints
+from matlens.expressions.variables import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Rows turned into numbers. Nothing here depends on a target, so one copy serves every fold.
+
+    Attributes:
+        values: The primary features, shape (rows, variables): block statistics first, then the conditions or
+            a plain table's columns, with temperatures in kelvin and categories as 0/1 indicators.
+        variables: What each column of ``values`` is.
+        fractions: Atomic fractions, shape (rows, 103) by atomic number; None for a plain table.
+        compositions: A label that rows of one composition share; in a plain table, rows with equal inputs.
+        systems: A label that rows with the same set of elements share; in a plain table, as ``compositions``.
+        tasks: Each row's task in a multi-task fit.
+        from_structures: Whether the block statistics come from crystal structures.
+    """
+
+    values: Floats
+    variables: tuple[Variable, ...]
+    fractions: Floats | None
+    compositions: Ints
+    systems: Ints
+    tasks: NDArray[Any] | None = None
+    from_structures: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def columns(self) -> Floats:
+        """The conditions, or a plain table's columns: the values that do not describe the material."""
+        return self.values[:, [not variable.from_blocks for variable in self.variables]]
+
+    def frame(self) -> pd.DataFrame:
+        """The values as a data frame that carries its variables."""
+        frame = pd.DataFrame(self.values, columns=[variable.header for variable in self.variables])
+        frame.attrs["variables"] = {variable.header: variable for variable in self.variables}
+        return frame
+
+    def take(self, rows: NDArray[Any]) -> "Inputs":
+        """The given rows, by position or mask."""
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        taken: dict[str, Any] = {
+            name: part[rows] for name, part in parts.items() if isinstance(part, np.ndarray)
+        }
+        return replace(self, **taken)

@@ -1,0 +1,1 @@
+"""What a job found, as frozen records that the terminal, JSON and HTML all render."""

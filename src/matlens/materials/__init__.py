@@ -1,0 +1,1 @@
+"""Compositions, property tables and building blocks."""

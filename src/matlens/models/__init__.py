@@ -1,0 +1,1 @@
+"""Estimators: formulas, ensembles, networks and baselines."""

@@ -1,0 +1,1 @@
+"""Tables, structures and SISSO job folders, read as people save them."""

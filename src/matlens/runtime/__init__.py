@@ -1,0 +1,5 @@
+"""Where and within what limits work runs: cores, memory, time, checkpoints, clusters and progress."""
+
+from matlens.runtime.runtime import Runtime, current
+
+__all__ = ["Runtime", "current"]

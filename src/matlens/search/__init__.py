@@ -1,0 +1,1 @@
+"""The descriptor search: screening, l0 and the strategies built on them."""

@@ -1,0 +1,150 @@
+"""Units: read from column headers with pint, then carried through formulas as plain exponents."""
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+from matlens.arrays import State
+
+_HEADER = re.compile(r"(.*\S)\s*(?:\[([^\[\]]+)\]|\(((?:[^()]|\([^()]*\))+)\))\s*", re.DOTALL)
+_UNIT_TEXT = re.compile(r"(?:[^\W\d]|[°%]|1/)(?:[^\W\d]|[°%*/() ]|\^-?\d(?:\.\d+)?(?![\d^]))*")
+_SPELLINGS = [
+    (r"\\(?:mathrm|text|rm)\b|[${}]", ""),
+    (r"\^?\\circ\s*|[º˚]|\bdeg\.? ?(?=[CF]\b)", "°"),
+    (r"^[o°] ?C$|^℃$", "°C"),
+    (r"\\mu\s*", "µ"),
+    (r"\\AA\b|\bAng\b|\bAngstrom\b", "Å"),
+    (r"\\%", "%"),
+    (r"[·⋅]|\\cdot", "*"),
+    (r"\*\*", "^"),
+    (r"[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+", lambda m: "^" + m[0].translate(str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789"))),
+    (r"(?<=[^\W\d])(-?[1-4])\b", r"^\1"),
+]
+# pint would read these as henry-volt, yottasiemens and the like; in a materials table they are scales of their own.
+_OWN_SCALES = re.compile(r"H[VBK]\S*|HR[A-C]|Hv|(?:at|wt|vol|mol|mass)\.? ?%|w?ppm|a\.?u\.?")
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A product of powers of named units. Two quantities may be added only if their units are equal.
+
+    >>> str(Unit.parse("kJ/mol") / Unit.parse("Å") ** 2)
+    'kJ/(mol·Å^2)'
+    """
+
+    powers: tuple[tuple[str, Fraction], ...] = ()
+
+    @classmethod
+    def of(cls, powers: dict[str, Any]) -> "Unit":
+        exact = {name: Fraction(power).limit_denominator(10_000) for name, power in powers.items()}
+        return cls(tuple(sorted((name, power) for name, power in exact.items() if power)))
+
+    @classmethod
+    def parse(cls, text: str) -> "Unit":
+        """Read a unit. Text that pint does not know, such as ``HV``, becomes a unit of its own."""
+        text = _plain(text)
+        if text in ("", "1", "-", "dimensionless"):
+            return cls()
+        known = _known(text)
+        if known is None:
+            return cls.of({text: 1})
+        registry = _registry()
+        powers = registry.Quantity(1, known).unit_items()
+        return cls.of({registry.get_symbol(name): power for name, power in powers})
+
+    def __mul__(self, other: "Unit") -> "Unit":
+        powers = dict(self.powers)
+        for name, power in other.powers:
+            powers[name] = powers.get(name, Fraction(0)) + power
+        return Unit.of(powers)
+
+    def __pow__(self, exponent: Fraction | int) -> "Unit":
+        return Unit.of({name: power * exponent for name, power in self.powers})
+
+    def __truediv__(self, other: "Unit") -> "Unit":
+        return self * other**-1
+
+    def __bool__(self) -> bool:
+        return bool(self.powers)
+
+    def __str__(self) -> str:
+        above = [_power(name, power) for name, power in self.powers if power > 0]
+        below = [_power(name, -power) for name, power in self.powers if power < 0]
+        if not below:
+            return "·".join(above)
+        return ("·".join(above) or "1") + "/" + (below[0] if len(below) == 1 else f"({'·'.join(below)})")
+
+    def conversion(self, other: "Unit") -> tuple[float, float] | None:
+        """The factor and offset that turn a value in this unit into one in the other, or None if none do.
+
+        >>> Unit.parse("°C").conversion(Unit.parse("K"))
+        (1.0, 273.15)
+        """
+        if self == other:
+            return 1.0, 0.0
+        source, goal = _known(_plain(str(self))), _known(_plain(str(other)))
+        if source is None or goal is None or source.dimensionality != goal.dimensionality:
+            return None
+        if source.dimensionless:
+            return None  # percent, degrees and ppm are all "dimensionless", but not one quantity
+        zero, one = (float(_registry().convert(value, source, goal)) for value in (0.0, 1.0))
+        return float(f"{one - zero:.12g}"), float(f"{zero:.12g}")
+
+    def to_state(self) -> State:
+        return {name: [power.numerator, power.denominator] for name, power in self.powers}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Unit":
+        return cls.of({name: Fraction(*power) for name, power in state.items()})
+
+
+def split_header(header: str) -> tuple[str, Unit]:
+    """A column's name and unit. Square brackets always hold a unit, round ones only if it is a known one.
+
+    >>> [str(part) for part in split_header("YS (MPa)")], str(split_header("radius (A site)")[1])
+    (['YS', 'MPa'], '')
+    """
+    match = _HEADER.fullmatch(header) if len(header) <= 200 else None
+    if match is None:
+        return header.strip(), Unit()
+    name, square, round_ = match.groups()
+    text = _plain(square or round_)
+    if text == "C" and re.search(r"(?i)temp|(?<![a-z])T(?![a-z])", name):
+        text = "°C"
+    if square or _OWN_SCALES.fullmatch(text) or _known(text) is not None:
+        return name.strip(), Unit.parse(text)
+    return header.strip(), Unit()
+
+
+def _plain(text: str) -> str:
+    for pattern, replacement in _SPELLINGS:
+        text = re.sub(pattern, replacement, text.strip())  # type: ignore[call-overload]
+    return text
+
+
+def _power(name: str, power: Fraction) -> str:
+    if power == 1:
+        return name
+    return f"{name}^{power}" if power.denominator == 1 else f"{name}^({power})"
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    registry: Any = pint.UnitRegistry()
+    registry.define("atom = [atom]")
+    return registry
+
+
+@cache
+def _known(text: str) -> Any:
+    """The pint unit for a text, or None. Only names and small powers reach pint, which evaluates arithmetic."""
+    if _OWN_SCALES.fullmatch(text) or not _UNIT_TEXT.fullmatch(text):
+        return None
+    try:
+        return _registry().parse_units(text)
+    except Exception:  # pint's parser raises errors of many unrelated types on text that is no unit
+        return None
