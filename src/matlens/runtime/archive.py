@@ -1,0 +1,130 @@
+"""A ``State`` as a zip of one JSON document and plain arrays: the form of model files and checkpoints.
+
+``state.json`` is strict JSON. ``{"$array": 3}`` stands for the member ``arrays/3.npy``, and
+``{"$float": "nan"}`` for a number that JSON lacks; a key of the state that begins with ``$`` gets a second
+one. Nothing is unpickled or evaluated.
+"""
+
+import io
+import json
+import math
+import os
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matlens.arrays import State
+from matlens.runtime.files import replacing
+
+MAX_BYTES = 2**31
+MAX_JSON_BYTES = 2**27
+
+_DOCUMENT = "state.json"
+_NUMERIC = "biuf"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
+
+
+class DamagedArchive(ValueError):
+    """A file that is not an archive of a state, or not a whole one."""
+
+
+def write_archive(path: str | os.PathLike[str], state: State) -> None:
+    """Write a state atomically. Equal states give equal bytes.
+
+    Tuples come back as lists, and NumPy scalars as Python numbers.
+    """
+    arrays: list[NDArray[Any]] = []
+    members = {_DOCUMENT: json.dumps(_encode(state, arrays), allow_nan=False).encode()}
+    for number, array in enumerate(arrays):
+        stream = io.BytesIO()
+        np.lib.format.write_array(stream, array, version=(1, 0), allow_pickle=False)
+        members[f"arrays/{number}.npy"] = stream.getvalue()
+    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        for name, content in members.items():
+            member = zipfile.ZipInfo(name)
+            member.external_attr = 0o644 << 16
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED, compresslevel=3)
+
+
+def read_archive(path: str | os.PathLike[str]) -> State:
+    """Read a state from a file that need not be trusted.
+
+    Raises:
+        OSError: The file cannot be opened.
+        DamagedArchive: It is no such archive, is cut short or altered, or would unpack to over ``MAX_BYTES``.
+    """
+    with open(path, "rb") as stream:  # noqa: PTH123
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                _check_members(archive)
+                state = _decode(json.loads(_member(archive, _DOCUMENT)), archive, set())
+        except _DAMAGE as error:
+            raise DamagedArchive(str(error.args[0]) if error.args else "it is cut short") from error
+    if not isinstance(state, dict):
+        raise DamagedArchive(f"{_DOCUMENT} holds no JSON object")
+    return state
+
+
+def _encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"$float": repr(value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind in _NUMERIC:
+        arrays.append(value)
+        return {"$array": len(arrays) - 1}
+    if isinstance(value, list | tuple):
+        return [_encode(part, arrays) for part in value]
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return {"$" * key.startswith("$") + key: _encode(part, arrays) for key, part in value.items()}
+    raise TypeError(f"A state holds JSON values, text keys and numeric arrays, not {value!r:.100}.")
+
+
+def _decode(value: Any, archive: zipfile.ZipFile, seen: set[int]) -> Any:
+    match value:
+        case {"$array": int(number)}:
+            if number in seen:
+                raise ValueError(f"array {number} is used twice")
+            seen.add(number)
+            return _array(archive, f"arrays/{number}.npy")
+        case {"$float": "nan" | "inf" | "-inf" as text}:
+            return float(text)
+        case dict():
+            return {key.removeprefix("$"): _decode(part, archive, seen) for key, part in value.items()}
+        case list():
+            return [_decode(part, archive, seen) for part in value]
+    return value
+
+
+def _check_members(archive: zipfile.ZipFile) -> None:
+    members = archive.infolist()
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        raise ValueError("it is compressed by a method other than deflate")
+    if sum(member.file_size for member in members) > MAX_BYTES:
+        raise ValueError(f"it would unpack to more than {MAX_BYTES >> 20} MiB")
+    if archive.getinfo(_DOCUMENT).file_size > MAX_JSON_BYTES:
+        raise ValueError(f"{_DOCUMENT} would unpack to more than {MAX_JSON_BYTES >> 20} MiB")
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """A member's bytes. Giving ``read`` the stated size keeps it from inflating more than was checked."""
+    with archive.open(name) as stream:
+        return stream.read(archive.getinfo(name).file_size + 1)
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    content = _member(archive, name)
+    stream = io.BytesIO(content)
+    np.lib.format.read_magic(stream)
+    shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
+    if dtype.kind not in _NUMERIC:
+        raise ValueError(f"{name} holds {dtype}, not numbers")
+    if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize != len(content) - stream.tell():
+        raise ValueError(f"{name} does not hold an array of shape {shape}")
+    values = np.frombuffer(content, dtype, offset=stream.tell())
+    return values.reshape(shape, order="F" if fortran_order else "C").astype(dtype.newbyteorder("="))
