@@ -1,0 +1,47 @@
+"""The command line: a thin layer over the Python API, with a file per command."""
+
+import logging
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from matlens import __version__
+from matlens.cli.options import with_option_groups
+from matlens.errors import InputError
+
+_COMMANDS = ("fit", "predict", "check", "features", "compare", "screen", "sisso", "pretrain", "study")
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"matlens {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """From a table of alloys, or crystal structures, to a readable formula and an honest error."""
+
+
+for _name in _COMMANDS:
+    if find_spec(f"matlens.cli.{_name}"):
+        app.command(_name)(with_option_groups(getattr(import_module(f"matlens.cli.{_name}"), _name)))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit: with 0 on success, and with 2 and no traceback for a user's mistake."""
+    logging.basicConfig(format="%(message)s")
+    try:
+        app(arguments, prog_name="matlens")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
