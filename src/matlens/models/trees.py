@@ -1,0 +1,190 @@
+"""Fitted forests and boosters as plain arrays, so that a saved model needs no scikit-learn to predict."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from matlens.arrays import Bools, Floats, Ints, State, kernel
+
+_LEAF = -1
+_ROWS_PER_BLOCK = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """A sum of decision trees. The nodes of all trees lie end to end, and every child follows its parent.
+
+    Attributes:
+        roots: Each tree's first node.
+        columns: For each tree, the first output that its leaves add to.
+        features: The input that each node tests, or -1 for a leaf.
+        thresholds: Inputs up to this go left.
+        missing_left: Whether NaN goes left.
+        children: Each node's left and right child, shape (nodes, 2); for a leaf, its row of ``leaves``.
+        leaves: What each leaf adds to the outputs, shape (leaves, width).
+        baseline: The outputs before any tree is added.
+        n_features: The number of inputs.
+        single_precision: Whether inputs are rounded to float32 first, as scikit-learn's forests do.
+        softmax: Whether the outputs are log-odds to be turned into probabilities.
+    """
+
+    roots: Ints
+    columns: Ints
+    features: Ints
+    thresholds: Floats
+    missing_left: Bools
+    children: Ints
+    leaves: Floats
+    baseline: Floats
+    n_features: int
+    single_precision: bool
+    softmax: bool
+
+    @classmethod
+    def from_forest(cls, forest: Any, n_classes: int | None = None) -> "Trees":
+        """From a fitted random forest or extra trees. A classifier's labels are codes below ``n_classes``."""
+        trees = []
+        for tree in (estimator.tree_ for estimator in forest.estimators_):
+            if n_classes is None:
+                values = tree.value[:, :, 0]
+            else:
+                values = np.zeros((tree.node_count, n_classes))
+                values[:, forest.classes_] = tree.value[:, 0]
+            children = np.column_stack([tree.children_left, tree.children_right])
+            features = np.where(tree.children_left < 0, _LEAF, tree.feature)
+            share = values / len(forest.estimators_)
+            trees.append((features, tree.threshold, tree.missing_go_to_left, children, share))
+        return cls(
+            **_joined(trees),
+            columns=np.zeros(len(trees), np.int32),
+            baseline=np.zeros(values.shape[1]),
+            n_features=int(forest.n_features_in_),
+            single_precision=True,
+            softmax=False,
+        )
+
+    @classmethod
+    def from_booster(cls, booster: Any, n_classes: int | None = None) -> "Trees":
+        """From a fitted histogram booster with numeric inputs and no link but the classifier's."""
+        trees = []
+        # scikit-learn has no public view of these trees; a test compares our predictions with its own.
+        for nodes in (tree.nodes for iteration in booster._predictors for tree in iteration):
+            features = np.where(nodes["is_leaf"], _LEAF, nodes["feature_idx"])
+            children = np.column_stack([nodes["left"], nodes["right"]])
+            values = nodes["value"][:, None]
+            trees.append((features, nodes["num_threshold"], nodes["missing_go_to_left"], children, values))
+        if n_classes is None:
+            columns, baseline = np.zeros(1, np.int32), np.zeros(1)
+        else:  # two classes share one tree per iteration, which gives the log-odds of the second
+            columns, baseline = (
+                booster.classes_[-booster.n_trees_per_iteration_ :],
+                np.full(n_classes, -np.inf),
+            )
+            baseline[booster.classes_] = 0
+        baseline[columns] = booster._baseline_prediction.ravel()
+        return cls(
+            **_joined(trees),
+            columns=np.resize(columns, len(trees)).astype(np.int32),
+            baseline=baseline,
+            n_features=int(booster.n_features_in_),
+            single_precision=False,
+            softmax=n_classes is not None,
+        )
+
+    def predict(self, inputs: Floats) -> Floats:
+        """Values of shape (rows,), or (rows, outputs) for several targets or classes. Inputs may be NaN."""
+        if inputs.ndim != 2 or inputs.shape[1] != self.n_features:
+            raise ValueError(f"These trees take {self.n_features} inputs, not the shape {inputs.shape}.")
+        with np.errstate(over="ignore"):
+            inputs = np.ascontiguousarray(inputs, np.float32 if self.single_precision else np.float64)
+        outputs = np.tile(self.baseline, (len(inputs), 1))
+        nodes = self.features, self.thresholds, self.missing_left, self.children
+        _add_leaves(inputs, self.roots, self.columns, *nodes, self.leaves, outputs)
+        if self.softmax:
+            outputs = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+            outputs /= outputs.sum(axis=1, keepdims=True)
+        return outputs[:, 0] if len(self.baseline) == 1 else outputs
+
+    def to_state(self) -> State:
+        return dict(vars(self))
+
+    @classmethod
+    def from_state(cls, state: State) -> "Trees":
+        arrays = {
+            name: np.asarray(state[name]).astype(kind, casting="same_kind") for name, kind in _TYPES.items()
+        }
+        trees = cls(**state | arrays)
+        if not trees._is_sound():
+            raise ValueError("a tree has an index out of range or arrays of unequal length")
+        return trees
+
+    def _is_sound(self) -> bool:
+        """Whether every walk ends at a leaf within the arrays; the compiled loop checks no index."""
+        n_nodes = len(self.features)
+        if not (
+            self.features.shape == self.thresholds.shape == self.missing_left.shape == (n_nodes,)
+            and self.children.shape == (n_nodes, 2)
+            and self.roots.shape == self.columns.shape
+            and (self.roots.ndim, self.leaves.ndim, self.baseline.ndim) == (1, 2, 1)
+        ):
+            return False
+        leaf = self.features == _LEAF
+        ranges = [
+            (self.roots, 0, n_nodes),
+            (self.columns, 0, len(self.baseline) - self.leaves.shape[1] + 1),
+            (self.features, _LEAF, self.n_features),
+            (self.children[leaf], 0, len(self.leaves)),
+            (self.children[~leaf], np.flatnonzero(~leaf)[:, None] + 1, n_nodes),
+        ]
+        return all(np.all((low <= indices) & (indices < high)) for indices, low, high in ranges)
+
+
+_TYPES = {
+    **dict.fromkeys(["roots", "columns", "features", "children"], np.int32),
+    **dict.fromkeys(["thresholds", "leaves", "baseline"], np.float64),
+    "missing_left": np.bool_,
+}
+
+
+def _joined(trees: list[Any]) -> dict[str, Any]:
+    """The node arrays of trees given as (features, thresholds, missing_left, children, values)."""
+    features, thresholds, missing_left, children, values = map(np.concatenate, zip(*trees, strict=True))
+    sizes = [len(tree[0]) for tree in trees]
+    roots = np.cumsum(sizes) - sizes
+    leaf = features == _LEAF
+    children = children + np.repeat(roots, sizes)[:, None]
+    children[leaf] = np.arange(leaf.sum())[:, None]
+    return {
+        "roots": roots.astype(np.int32),
+        "features": features.astype(np.int32),
+        "thresholds": thresholds,
+        "missing_left": missing_left.astype(bool),
+        "children": children.astype(np.int32),
+        "leaves": values[leaf],
+    }
+
+
+@kernel
+def _add_leaves(
+    inputs: Floats,
+    roots: Ints,
+    columns: Ints,
+    features: Ints,
+    thresholds: Floats,
+    missing_left: Bools,
+    children: Ints,
+    leaves: Floats,
+    outputs: Floats,
+) -> None:
+    """Rows go in blocks, so that a block and one tree stay in the cache together."""
+    for start in range(0, len(inputs), _ROWS_PER_BLOCK):
+        for tree in range(len(roots)):
+            for row in range(start, min(start + _ROWS_PER_BLOCK, len(inputs))):
+                node = roots[tree]
+                while features[node] != _LEAF:
+                    value = inputs[row, features[node]]
+                    right = not missing_left[node] if np.isnan(value) else value > thresholds[node]
+                    node = children[node, int(right)]
+                for output in range(leaves.shape[1]):
+                    outputs[row, columns[tree] + output] += leaves[children[node, 0], output]
