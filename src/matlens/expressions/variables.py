@@ -52,6 +52,11 @@ class Variable:
         """The variable's column name in a feature table."""
         return f"{self.name} [{self.unit}]" if self.unit else self.name
 
+    @property
+    def typeset(self) -> str:
+        """The variable's symbol in LaTeX."""
+        return self.latex or r"\mathrm{" + self.name.replace("_", r"\_") + "}"
+
     def to_state(self) -> State:
         return vars(self) | {"unit": self.unit.to_state()}
 

@@ -1,0 +1,170 @@
+"""A fitted formula, and the forms in which it is printed."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from matlens.arrays import Floats, State
+from matlens.expressions.expression import Expression
+from matlens.expressions.operators import PRODUCT
+from matlens.expressions.variables import Variable
+from matlens.units import Unit
+
+_EXACT_DIGITS = 17
+
+
+@dataclass(frozen=True)
+class Formula:
+    """``intercept + sum(coefficient * term)``. Evaluating :attr:`expression` gives :meth:`predict`'s numbers.
+
+    Attributes:
+        train_rmse: The error on the rows that it was fitted to, weighted as they were.
+        standard_errors: Of the coefficients, conditional on the chosen terms: they leave out the search.
+        digits: The significant digits that :meth:`text` and :meth:`latex` show. Rounding to them moves no
+            training row's prediction by more than a thousandth of the training error.
+
+    >>> term = Expression.apply("sqrt", Expression(Variable("d")))
+    >>> Formula((term,), (-2.5,), 1.0, Variable("y")).expression
+    '1 - 2.5*sqrt(d)'
+    """
+
+    terms: tuple[Expression, ...]
+    coefficients: tuple[float, ...]
+    intercept: float
+    target: Variable
+    train_rmse: float = 0.0
+    standard_errors: tuple[float, ...] = ()
+    digits: int = 6
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.terms)
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """The symbols that the formula uses, each with its meaning and unit."""
+        return tuple(dict.fromkeys(variable for term in self.terms for variable in term.variables))
+
+    @property
+    def n_operations(self) -> int:
+        """The paper's N_op: the terms' operations, and one for each join between terms."""
+        return sum(term.n_operations for term in self.terms) + max(self.n_terms - 1, 0)
+
+    @property
+    def n_inputs(self) -> int:
+        """The paper's N_fk: how many distinct properties or columns the formula needs."""
+        return len({variable.source or variable.name for variable in self.variables})
+
+    @property
+    def complexity(self) -> int:
+        return self.n_operations + self.n_inputs
+
+    @property
+    def coefficient_units(self) -> tuple[Unit, ...]:
+        return tuple(self.target.unit / term.unit for term in self.terms)
+
+    def term_values(self, values: Mapping[str, Any]) -> Floats:
+        """Each term's value, shape (rows, terms), for columns keyed by variable name."""
+        if not self.terms:
+            return np.empty((np.size(values[next(iter(values))]), 0))
+        return np.column_stack([term.evaluate(values) for term in self.terms])
+
+    def predict(self, values: Mapping[str, Any]) -> Floats:
+        """The formula's value for columns keyed by variable name; NaN outside its domain."""
+        with np.errstate(all="ignore"):
+            result = self.intercept + self.term_values(values) @ np.array(self.coefficients)
+        return np.where(np.isfinite(result), result, np.nan)
+
+    @property
+    def expression(self) -> str:
+        """The right-hand side as Python text, with every digit."""
+        return self._printed("text", _EXACT_DIGITS)
+
+    def text(self) -> str:
+        """The equation for reading, rounded to :attr:`digits`."""
+        return f"{self.target.name} = {self._printed('text', self.digits)}"
+
+    def latex(self) -> str:
+        """The equation in LaTeX, without dollar signs, rounded to :attr:`digits`."""
+        return f"{self.target.typeset} = {self._printed('latex', self.digits)}"
+
+    def python(self) -> str:
+        """The source of a stand-alone function ``predict``, which needs only NumPy."""
+        names = sorted(set(re.findall(r"\b(?:cos|exp|log|sin|sqrt)(?=\()|\bpi\b", self.expression)))
+        lines = [f"from numpy import {', '.join(names)}", "", ""] if names else []
+        lines.append(f"def predict({', '.join(variable.name for variable in self.variables)}):")
+        lines += [f"    # {_explained(variable)}" for variable in self.variables]
+        lines += [f"    # Returns {_explained(self.target)}", f"    return {self.expression}", ""]
+        return "\n".join(lines)
+
+    def sympy(self) -> Any:
+        """The right-hand side as a SymPy expression over symbols with the variables' names."""
+        import sympy
+
+        # The text holds only numbers, operators and checked identifiers, which are swapped for safe ones.
+        symbols = {variable.name: f"v{i}" for i, variable in enumerate(self.variables)}
+        text = re.sub(r"(?<![\w.])[^\W\d]\w*", lambda word: symbols.get(word[0], word[0]), self.expression)
+        return sympy.sympify(text, locals={safe: sympy.Symbol(name) for name, safe in symbols.items()})
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def _repr_latex_(self) -> str:
+        return f"${self.latex()}$"
+
+    def _printed(self, style: Literal["text", "latex"], digits: int) -> str:
+        parts = [_number(self.intercept, style, digits)] if self.intercept or not self.terms else []
+        for coefficient, term in zip(self.coefficients, self.terms, strict=True):
+            body = term.printed(style, PRODUCT)
+            product = (body[1:] if body.startswith("1/") else "*" + body) if style == "text" else r"\," + body
+            size = _number(abs(coefficient), style, digits) + product
+            sign = "-" if coefficient < 0 else "+"
+            parts.append(f"{sign} {size}" if parts else sign.strip("+") + size)
+        return " ".join(parts)
+
+    def to_state(self) -> State:
+        return {
+            "variables": [variable.to_state() for variable in self.variables],
+            "terms": [term.to_state() for term in self.terms],
+            "coefficients": list(self.coefficients),
+            "intercept": self.intercept,
+            "target": self.target.to_state(),
+            "train_rmse": self.train_rmse,
+            "standard_errors": list(self.standard_errors),
+            "digits": self.digits,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> "Formula":
+        variables = {variable.name: variable for variable in map(Variable.from_state, state["variables"])}
+        formula = cls(
+            terms=tuple(Expression.from_state(term, variables) for term in state["terms"]),
+            coefficients=tuple(map(float, state["coefficients"])),
+            intercept=float(state["intercept"]),
+            target=Variable.from_state(state["target"]),
+            train_rmse=float(state["train_rmse"]),
+            standard_errors=tuple(map(float, state["standard_errors"])),
+            digits=min(max(int(state["digits"]), 1), _EXACT_DIGITS),
+        )
+        numbers = (formula.intercept, *formula.coefficients)
+        if len(formula.coefficients) != formula.n_terms or not all(map(math.isfinite, numbers)):
+            raise ValueError("The formula's coefficients are damaged.")
+        return formula
+
+
+def _number(value: float, style: Literal["text", "latex"], digits: int) -> str:
+    text = repr(float(f"{value:.{digits}g}")).removesuffix(".0")
+    if style == "text" or "e" not in text:
+        return text
+    mantissa, exponent = text.split("e")
+    return rf"{mantissa}\times 10^{{{int(exponent)}}}"
+
+
+def _explained(variable: Variable) -> str:
+    """One line on a variable, safe in a comment whatever its description holds."""
+    line = variable.header + (f": {variable.description}" if variable.description else "")
+    return "".join(character if character.isprintable() else " " for character in line)

@@ -1,0 +1,140 @@
+"""Everything that can be set about a search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import comb
+from typing import Any
+
+from matlens.arrays import State
+from matlens.errors import InputError, unknown
+from matlens.expressions.grammar import MAX_DEPTH, TIERS, Depth, Grammar, Tiers
+from matlens.expressions.operators import operators
+from matlens.expressions.variables import Variable
+
+METHODS = ("deep", "sisso", "lasso", "l1l0")
+STRATEGIES = ("all", "cv-train", "cv-test")
+SPACES = ("auto", *TIERS, *(f"depth{depth}" for depth in range(MAX_DEPTH + 1)))
+MAX_TERMS = 20
+
+# The widest plain tables that get depth 2 and depth 1 unasked: each has some hundred million candidates.
+_AUTO_DEPTHS = ((60, 2), (5000, 1))
+_SISSO_SUBSETS = 10**8
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """How formulas are searched for.
+
+    Attributes:
+        n_terms: The number of terms, or None to choose it by validation from 1 to ``max_terms``.
+        method: ``deep``; ``sisso``; ``lasso`` (LASSO on the whole space, then l0); or ``l1l0`` (SISSO's
+            screening, LASSO on what it kept, then l0).
+        space: One of ``SPACES``, or a grammar. ``auto`` is T2r for materials and depth 2 for a plain table.
+        operators: Names of operators, in place of the space's own.
+        max_operations: The most operations in one term.
+        max_inputs: The most distinct properties or columns in the whole formula.
+        strategy: ``all`` takes the best formula on all rows. ``cv-train`` and ``cv-test`` search each of
+            ``n_splits`` random 90% of them, and take the formula with the lowest mean training or test error
+            on as many fresh splits.
+        n_screened: For ``sisso`` and ``l1l0``, the candidates kept for each term: one number, or one per term.
+        lasso_pool: For ``lasso`` and ``l1l0``, how many candidates enter the path before l0 takes over.
+        fit_intercept: Whether formulas have a constant.
+        n_best: How many formulas of each size are kept, the best included.
+        metric: What ranks subsets in l0, ``rmse`` or ``maxae``. Coefficients are least squares either way.
+        task_weighting: Whether all ``tasks`` of a multi-task fit count alike, or all ``rows``.
+        same_sign: Whether a term's coefficient must have one sign in all tasks.
+        value_bounds: A term's largest absolute value must lie between these.
+        screen_again: Whether SISSO's screening may pick a candidate twice, as in the paper, shrinking the pool.
+        whole_pool: Whether SISSO solves each size on the pool of all rounds, rather than on those so far.
+        weights_in_lasso_only: Whether ``l1l0`` uses the sample weights in its LASSO step alone, as SISSO does.
+    """
+
+    n_terms: int | None = None
+    max_terms: int = 5
+    method: str = "deep"
+    space: str | Grammar = "auto"
+    operators: tuple[str, ...] | None = None
+    max_operations: int | None = None
+    max_inputs: int | None = None
+    strategy: str = "all"
+    n_splits: int = 50
+    n_screened: int | tuple[int, ...] | None = None
+    lasso_pool: int = 30
+    fit_intercept: bool = True
+    n_best: int = 10
+    metric: str = "rmse"
+    task_weighting: str = "tasks"
+    same_sign: bool = False
+    value_bounds: tuple[float, float] | None = None
+    screen_again: bool = False
+    whole_pool: bool = False
+    weights_in_lasso_only: bool = False
+
+    def __post_init__(self) -> None:
+        choices = {
+            "method": METHODS,
+            "strategy": STRATEGIES,
+            "metric": ("rmse", "maxae"),
+            "task_weighting": ("tasks", "rows"),
+        } | ({"space": SPACES} if isinstance(self.space, str) else {})
+        for name, allowed in choices.items():
+            if getattr(self, name) not in allowed:
+                raise unknown(name.replace("_", " "), getattr(self, name), allowed)
+        counts = ("n_terms", "max_terms", "max_inputs", "n_splits", "n_screened", "lasso_pool", "n_best")
+        for name, least in (dict.fromkeys(counts, 1) | {"max_operations": 0}).items():
+            value = getattr(self, name)
+            for number in value if isinstance(value, tuple) else [value]:
+                if number is not None and not (hasattr(number, "__index__") and number >= least):
+                    raise InputError(f"{name} must be a whole number of at least {least}, not {number!r}.")
+        if self.largest > MAX_TERMS:
+            raise InputError(f"A formula can have at most {MAX_TERMS} terms, not {self.largest}.")
+        if isinstance(self.n_screened, tuple) and len(self.n_screened) < self.largest:
+            raise InputError(f"n_screened needs one number, or one for each of the {self.largest} terms.")
+        if self.n_screened is not None and self.method not in ("sisso", "l1l0"):
+            raise InputError(f"The number screened per term belongs to the method sisso, not {self.method}.")
+        if self.metric != "rmse" and self.method == "deep":
+            raise InputError(
+                "The deep search ranks by squared error. For the largest error, use sisso or lasso."
+            )
+        operators(self.operators or ())
+
+    @property
+    def largest(self) -> int:
+        """The most terms that the search goes to."""
+        return self.n_terms or self.max_terms
+
+    def screened(self) -> tuple[int, ...]:
+        """How many candidates SISSO keeps for each term. Unless set: 100, or fewer if l0 would take long."""
+        if isinstance(self.n_screened, tuple):
+            return self.n_screened[: self.largest]
+        affordable = (n for n in range(100, 1, -1) if comb(n * self.largest, self.largest) <= _SISSO_SUBSETS)
+        return (self.n_screened or next(affordable, 1),) * self.largest
+
+    def grammar(self, variables: Sequence[Variable]) -> Grammar:
+        """The grammar that these settings mean for the variables."""
+        if not isinstance(self.space, str):
+            grammar: Any = self.space
+        elif self.space in TIERS:
+            grammar = Tiers(self.space)
+        elif self.space != "auto":
+            grammar = Depth(int(self.space.removeprefix("depth")))
+        elif any(variable.from_blocks for variable in variables):
+            grammar = Tiers()
+        else:
+            grammar = Depth(next((depth for width, depth in _AUTO_DEPTHS if len(variables) <= width), 0))
+        changes = {"operators": self.operators, "max_operations": self.max_operations}
+        changes = {name: value for name, value in changes.items() if value is not None}
+        result: Grammar = replace(grammar, **changes) if changes else grammar
+        return result
+
+    def describe(self, variables: Sequence[Variable]) -> State:
+        """The settings really used, as plain data."""
+        grammar = self.grammar(variables)
+        used = vars(self) | vars(grammar) | {"space": str(grammar)}
+        if self.method in ("sisso", "l1l0"):
+            used["n_screened"] = self.screened()
+        return {name: _plain(value) for name, value in used.items() if name not in ("tier", "depth")}
+
+
+def _plain(value: Any) -> Any:
+    return [_plain(part) for part in value] if isinstance(value, tuple) else value
