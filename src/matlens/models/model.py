@@ -9,17 +9,17 @@ from matlens.features.inputs import Inputs
 
 
 class Model(Protocol):
-    """A learner over :class:`Inputs`. All that it learns, it learns in ``fit`` from the rows given there."""
+    """A learner over :class:`Inputs`. All that it learns, it learns in ``fit`` from the rows given there.
+
+    A class in the registry also has a constructor that takes ``n_classes`` (None for regression) and ``seed``,
+    and a class method ``from_state`` that checks shapes and indices and raises ValueError on damage.
+    """
 
     def fit(self, inputs: Inputs, target: NDArray[Any], weights: Floats | None = None) -> Self:
-        """Learn from floats, or from class codes 0, 1, ...; the constructor is told the number of classes."""
+        """Learn from floats, or from class codes 0, 1, ..."""
 
     def predict(self, inputs: Inputs) -> Floats:
         """Values of shape (rows,), NaN where undefined, or probabilities of shape (rows, classes)."""
 
     def to_state(self) -> State:
         """The fitted model as plain data."""
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        """The fitted model again. Shapes and indices are checked; damage raises ValueError."""

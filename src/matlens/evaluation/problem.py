@@ -1,0 +1,60 @@
+"""Inputs together with what is to be learned from them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matlens.arrays import Floats, Ints
+from matlens.errors import InputError
+from matlens.features.inputs import Inputs
+from matlens.readers.dataset import Dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """All that is needed to fit and score a model. Every array has one entry per measurement.
+
+    Attributes:
+        inputs: The measurements' features.
+        target: Floats, or codes into ``classes``.
+        rows: The data row that each measurement came from; a row with several targets gives several.
+        weights: Sample weights, which count in fitting and in scoring alike.
+        classes: The class labels in order of code, or None for regression.
+    """
+
+    inputs: Inputs
+    target: NDArray[Any]
+    rows: Ints
+    weights: Floats | None = None
+    classes: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset, inputs: Inputs) -> "Problem":
+        if dataset.target is None:
+            raise InputError("The data were read without a target. Name the column to predict as the target.")
+        if dataset.task == "regression":
+            return cls(inputs, np.asarray(dataset.target, float), dataset.rows, dataset.weights)
+        labels, codes = np.unique(dataset.target.astype(str), return_inverse=True)
+        return cls(inputs, codes, dataset.rows, dataset.weights, tuple(labels.tolist()))
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @property
+    def n_classes(self) -> int | None:
+        return None if self.classes is None else len(self.classes)
+
+    @property
+    def observed(self) -> NDArray[Any]:
+        """The target as the user knows it: numbers, or class labels."""
+        return self.target if self.classes is None else np.array(self.classes, object)[self.target]
+
+    def take(self, chosen: NDArray[Any]) -> "Problem":
+        """The given measurements, by position or mask."""
+        weights = None if self.weights is None else self.weights[chosen]
+        inputs = self.inputs.take(chosen)
+        return replace(
+            self, inputs=inputs, target=self.target[chosen], rows=self.rows[chosen], weights=weights
+        )
