@@ -1,0 +1,340 @@
+"""Runs a map's work units on the workers of a Dask cluster.
+
+Large shared objects travel as worker plugins rather than as scattered data. The scheduler hands a plugin to
+each worker exactly once, also to one that joins or restarts later, and never drops it to save memory. So a
+dead worker takes nothing with it but its running tasks, which Dask gives to another.
+"""
+
+import logging
+import math
+import pickle
+import secrets
+import time
+import weakref
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import cloudpickle
+import distributed
+
+from matlens import __version__
+from matlens.errors import InputError
+from matlens.runtime import limits
+from matlens.runtime.native_threads import single_threaded
+from matlens.runtime.runtime import AHEAD, free_of, run_alone
+from matlens.runtime.stopping import Stop
+
+CONNECT_SECONDS = 4.0
+IDLE_SECONDS = 60.0
+"""How long a map waits on a cluster that has no workers."""
+
+TRIP_SECONDS = 0.02
+"""A map that takes less than this is not worth the round trip."""
+
+_TASK_SECONDS = 0.25  # quick units are sent in batches of about this much work
+_POLL_SECONDS = 0.2
+_SURVEY_SECONDS = 5.0
+_LARGE_BYTES = 2**16
+_WORKER_SHARE = 0.75  # of a worker's memory limit; Dask pauses a worker at 0.8
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Task:
+    items: Sequence[Any]
+    future: Any
+    results: list[Any] | None = None
+
+
+@dataclass(frozen=True)
+class _Order:
+    """What every task of one map is told."""
+
+    function: Callable[[Any, Any], Any]
+    shared: Any = field(repr=False)
+    session: str
+    device: str
+    memory: int | None
+
+
+class Cluster:
+    """A connection to a scheduler for the length of one run.
+
+    Attributes:
+        threads: The threads of all workers together, at least 1.
+        thread_memory: The free bytes per thread on the worker that has least.
+    """
+
+    def __init__(self, scheduler: Any, stop: Stop, memory: int | None, device: str) -> None:
+        self._stop, self._memory, self._device = stop, memory, device
+        self._own_client = isinstance(scheduler, str)
+        self._client = _connect(scheduler) if self._own_client else scheduler
+        self._session = f"matlens/{self._client.id}/{secrets.token_hex(4)}"
+        self._plugins: set[str] = set()
+        self._sent: dict[int, tuple[weakref.ref[Any], str]] = {}
+        self._unit_seconds: dict[object, float] = {}
+        self._last_seen_worker = time.monotonic()
+        try:
+            with self._explained():
+                self._remove_orphans()
+                self._survey()
+                self._register(self._session, _Session())
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        if self._client.status == "running":
+            for name in list(self._plugins):
+                self._unregister(name)
+        if self._own_client:
+            self._client.close()
+
+    def map(
+        self,
+        function: Callable[[Any, Any], Any],
+        shared: Any,
+        items: Sequence[Any],
+        run_here: Callable[[Any], Any],
+        finish: Callable[[Any, Any, float], None],
+    ) -> Generator[Any, None, None]:
+        """Yield the results in order, and pass each that a worker computed to ``finish`` as it arrives."""
+        start, spent = 0, 0.0
+        while start < len(items) and (
+            spent + self._unit_seconds.get(function, math.inf) * (len(items) - start) < TRIP_SECONDS
+        ):
+            began = time.perf_counter()
+            result = run_here(items[start])
+            start, spent = start + 1, spent + time.perf_counter() - began
+            self._unit_seconds[function] = spent / start
+            yield result
+        if start < len(items):
+            with self._explained():
+                yield from self._map_remotely(function, shared, items[start:], finish)
+
+    def _map_remotely(
+        self,
+        function: Callable[[Any, Any], Any],
+        shared: Any,
+        items: Sequence[Any],
+        finish: Callable[..., None],
+    ) -> Iterator[Any]:
+        passing: list[str] = []
+        tasks: deque[_Task] = deque()
+        order = _Order(function, self._pack(shared, passing), self._session, self._device, self._memory)
+        start, estimate = 0, math.inf  # an earlier map of this function may have had far smaller units
+        self._last_seen_worker = time.monotonic()
+        try:
+            while tasks or start < len(items):
+                self._watch()
+                while (
+                    start < len(items) and len(tasks) < (AHEAD if estimate < math.inf else 2) * self.threads
+                ):
+                    most = (len(items) - start) / (2 * self.threads)
+                    batch = items[start : start + max(1, int(min(_TASK_SECONDS / estimate, most)))]
+                    key = f"{function.__name__.strip('_')}-{secrets.token_hex(16)}"
+                    tasks.append(_Task(batch, self._client.submit(_run, _Sealed((order, batch)), key=key)))
+                    start += len(batch)
+                if seconds := self._collect(tasks, finish):
+                    estimate = self._unit_seconds[function] = max(sum(seconds) / len(seconds), 1e-6)
+                while tasks and tasks[0].results is not None:
+                    yield from tasks.popleft().results or []
+        finally:
+            tasks.clear()  # Dask cancels a task when its future is released
+            for name in passing:
+                self._unregister(name)
+
+    def _collect(self, tasks: deque[_Task], finish: Callable[..., None]) -> list[float]:
+        """Wait briefly for tasks, take in all that are done, and return the seconds of their units."""
+        running = [task for task in tasks if task.results is None]
+        with suppress(TimeoutError):
+            distributed.wait([task.future for task in running], _POLL_SECONDS, "FIRST_COMPLETED")
+        seconds = []
+        for task in running:
+            if task.future.done():
+                try:
+                    outcomes, cut_short = task.future.result(_POLL_SECONDS)
+                except TimeoutError:  # its worker died with the result, and another is at work on it
+                    if task.future.status == "error":
+                        raise
+                    continue
+                if cut_short:
+                    self._stop.heed()
+                task.results, task.future = [result for result, _ in outcomes], None
+                for item, (result, took) in zip(task.items, outcomes, strict=True):
+                    finish(item, result, took)
+                    seconds.append(took)
+        return seconds
+
+    def _watch(self) -> None:
+        """Pass a stop on to the workers, and keep up with workers that come and go."""
+        if self._stop.due() and self._session in self._plugins:
+            self._unregister(self._session)
+        if time.monotonic() - self._surveyed > _SURVEY_SECONDS:
+            self._survey()
+        if time.monotonic() - self._last_seen_worker > IDLE_SECONDS:
+            raise InputError(
+                f"The Dask scheduler has had no workers for {IDLE_SECONDS:.0f} s. Start some with "
+                "'dask worker ADDRESS', then run the same command with --resume."
+            )
+
+    def _survey(self) -> None:
+        answers = self._client.run(_capacity, self._memory, on_error="return")
+        workers = []
+        for address, answer in answers.items():
+            if isinstance(answer, OSError):  # it has just died
+                continue
+            if isinstance(answer, Exception) or answer[0] != __version__:
+                found = answer if isinstance(answer, Exception) else f"it has {answer[0]}"
+                raise InputError(f"Install matlens {__version__} for the Dask worker {address}: {found}.")
+            workers.append(answer[1:])
+        self._surveyed = time.monotonic()
+        if workers:
+            self._last_seen_worker = self._surveyed
+        elif self._surveyed - self._last_seen_worker < 2 * _SURVEY_SECONDS:
+            _log.warning("Waiting for workers to join the Dask scheduler.")
+        self.threads: int = max(1, sum(threads for threads, _ in workers))
+        self.thread_memory: float = min((free / threads for threads, free in workers), default=math.inf)
+
+    def _pack(self, shared: Any, passing: list[str]) -> Any:
+        """``shared`` with each member as its pickle, or as the name under which the workers hold it."""
+        for identity, (reference, name) in list(self._sent.items()):
+            if reference() is None:
+                del self._sent[identity]
+                self._unregister(name)
+        if type(shared) is tuple:
+            return tuple(self._pack(member, passing) for member in shared)
+        if id(shared) in self._sent:
+            return self._sent[id(shared)][1]
+        pickled = cloudpickle.dumps(shared)
+        if len(pickled) < _LARGE_BYTES:
+            return pickled
+        name = f"{self._session}/{secrets.token_hex(8)}"
+        self._register(name, _Held(pickled))
+        try:
+            self._sent[id(shared)] = weakref.ref(shared), name
+        except TypeError:  # there is no telling when a list or a dict dies
+            passing.append(name)
+        return name
+
+    def _register(self, name: str, plugin: Any) -> None:
+        self._plugins.add(name)
+        try:
+            self._client.register_plugin(plugin, name=name)
+        except OSError:  # a worker died on the way, and the others may not have been served yet
+            self._client.register_plugin(plugin, name=name)
+
+    def _unregister(self, name: str) -> None:
+        self._plugins.discard(name)
+        if self._client.status == "running":
+            with suppress(OSError, ValueError, KeyError):  # a worker, or the plugin, is gone already
+                self._client.unregister_worker_plugin(name)
+
+    def _remove_orphans(self) -> None:
+        """Free what runs that were killed have left on the workers."""
+
+        def orphans(dask_scheduler: Any) -> list[str]:
+            ours = [name for name in dask_scheduler.worker_plugins if name.startswith("matlens/")]
+            return [name for name in ours if name.split("/")[1] not in dask_scheduler.clients]
+
+        for name in self._client.run_on_scheduler(orphans):
+            self._unregister(name)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except distributed.KilledWorker as error:
+            raise InputError(
+                "One piece of work killed several Dask workers in turn, most likely for want of memory. "
+                "Give the workers more, or lower --memory, then run the same command with --resume."
+            ) from error
+        except Exception as error:
+            lost = isinstance(error, CancelledError | distributed.comm.CommClosedError)
+            if not lost and self._client.status == "running":
+                raise
+            raise InputError(
+                "The connection to the Dask scheduler was lost. Start the cluster again, "
+                "then run the same command with --resume."
+            ) from error
+
+
+def _connect(address: str) -> Any:
+    try:
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address!r}. Start one with 'dask scheduler', "
+            "and give the address that it prints, such as tcp://HOST:8786."
+        ) from error
+
+
+class _Sealed:
+    """Arguments that Dask passes on unread: it would take tuples for tasks, and rebuild dataclasses."""
+
+    def __init__(self, content: Any) -> None:
+        self.pickled = cloudpickle.dumps(content)
+
+
+class _Session(distributed.WorkerPlugin):
+    """Is on every worker for as long as a run's work should go on."""
+
+    def setup(self, worker: Any) -> None:
+        single_threaded.__enter__()
+
+    def teardown(self, worker: Any) -> None:
+        single_threaded.__exit__()
+
+
+class _Held(distributed.WorkerPlugin):
+    """A large shared object on a worker."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled = [pickled]
+
+    def setup(self, worker: Any) -> None:
+        self.value = pickle.loads(self._pickled.pop())
+
+
+class _WorkerStop(Stop):
+    def __init__(self, plugins: dict[str, Any], session: str) -> None:
+        super().__init__()
+        self._plugins, self._session = plugins, session
+
+    def due(self) -> bool:
+        return self._session not in self._plugins
+
+
+def _run(sealed: _Sealed) -> tuple[list[tuple[Any, float]], bool]:
+    """On a worker: each item's result and seconds, and whether any was cut short."""
+    order, items = pickle.loads(sealed.pickled)
+    worker = distributed.get_worker()
+    shared, stop = _unpack(order.shared, worker.plugins), _WorkerStop(worker.plugins, order.session)
+    memory = _bound(worker, order.memory)
+    outcomes = []
+    for item in items:
+        began = time.perf_counter()
+        result = run_alone(order.function, shared, item, stop, order.device, memory, worker.state.nthreads)
+        outcomes.append((result, time.perf_counter() - began))
+    return outcomes, stop.heeded is not None
+
+
+def _unpack(packed: Any, plugins: dict[str, Any]) -> Any:
+    if isinstance(packed, tuple):
+        return tuple(_unpack(member, plugins) for member in packed)
+    return plugins[packed].value if isinstance(packed, str) else pickle.loads(packed)
+
+
+def _bound(worker: Any, asked: int | None) -> int:
+    limit = worker.memory_manager.memory_limit
+    own = int(_WORKER_SHARE * limit) if limit else limits.default_memory()
+    return min(own, asked or own)
+
+
+def _capacity(asked: int | None, dask_worker: Any) -> tuple[str, int, int]:
+    return __version__, dask_worker.state.nthreads, free_of(_bound(dask_worker, asked))

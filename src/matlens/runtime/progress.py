@@ -1,0 +1,42 @@
+"""How far a labelled map has come."""
+
+import itertools
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+_ids = itertools.count()
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Sent when a labelled map starts, after each of its items and when it ends, from any thread.
+
+    Attributes:
+        id: The same for all events of one map; maps in different folds can share a label.
+        finished: Whether this is the map's last event. ``done`` is below ``total`` if the map failed.
+    """
+
+    id: int
+    label: str
+    done: int
+    total: int
+    finished: bool
+
+
+class Tally:
+    """Counts the finished items of one map, and tells a listener."""
+
+    def __init__(self, listener: Callable[[Progress], None], label: str, total: int, done: int) -> None:
+        self._listener, self._label, self._total, self._done = listener, label, total, done
+        self._id = next(_ids)
+        self._lock = threading.Lock()
+        self._finished = False
+        self.advance(0)
+
+    def advance(self, count: int = 1, finished: bool = False) -> None:
+        with self._lock:
+            if not self._finished:
+                self._done += count
+                self._finished = finished
+                self._listener(Progress(self._id, self._label, self._done, self._total, finished))
