@@ -1,0 +1,277 @@
+"""Where the measurements lie, so that a prediction away from them carries a warning."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from matlens.arrays import Bools, Floats, Ints, State, kernel
+from matlens.expressions.variables import Variable
+from matlens.features.inputs import Inputs
+from matlens.materials.elements import SYMBOLS
+from matlens.materials.properties import shipped_properties
+from matlens.units import Unit, split_header
+
+_KELVIN = Unit.of({"K": 1})
+# A material is far if it is farther from the data than this share of the measured ones are from each other.
+_USUAL_SHARE = 0.95
+# An element's fraction may pass its measured range by this share of its largest value.
+_FRACTION_MARGIN = 0.2
+# A prediction may pass the measured values by this share of their range.
+_TARGET_MARGIN = 0.25
+_ROUNDING = 1e-6
+
+_Concern = tuple[Bools, Callable[[int], str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """The measured rows, reduced to what a warning needs.
+
+    The distance between compositions is the share of atoms to replace, in at.%. Between structures, or the
+    rows of a plain table, it is the mean difference of their features, in standard deviations.
+
+    Attributes:
+        names: Each measured row's material.
+        observed: Each row's measured value or class.
+        tasks: Each row's task; "" unless the fit has several.
+        columns: Each row's conditions, or a plain table's columns.
+        points: The distinct materials, in coordinates whose Manhattan distance is the one above.
+        point_of_row: Which of them each row measured.
+        scales: What each coordinate is divided by.
+        reach: The distance beyond which a material is far from the data.
+        fraction_range: The least and most of each element, shape (2, 103); None for a plain table.
+        melting_points: Each element's, in kelvin.
+    """
+
+    names: list[str]
+    observed: list[Any]
+    tasks: list[str]
+    columns: Floats
+    points: Floats
+    point_of_row: Ints
+    scales: Floats
+    reach: float
+    fraction_range: Floats | None
+    melting_points: Floats
+
+    @classmethod
+    def of(cls, inputs: Inputs, names: Sequence[str], observed: NDArray[Any]) -> "Domain":
+        """The domain of the training rows, given each one's name and measured value or class label."""
+        coordinates = _coordinates(inputs)
+        if _by_composition(inputs):
+            scales = np.full(len(SYMBOLS), 2 / 100)
+        else:
+            spread = coordinates.std(axis=0)
+            varies = spread > _ROUNDING * np.abs(coordinates).max(axis=0)
+            scales = np.where(varies, spread * varies.sum(), np.inf)
+        points, point_of_row = np.unique(coordinates / scales, axis=0, return_inverse=True)
+        gaps = _nearest(points, points, skip_own=True)[1] if len(points) > 1 else np.zeros(1)
+        fractions = inputs.fractions
+        return cls(
+            names=list(names),
+            observed=np.asarray(observed).tolist(),
+            tasks=_tasks(inputs).tolist(),
+            columns=inputs.columns,
+            points=points,
+            point_of_row=point_of_row,
+            scales=scales,
+            reach=float(np.quantile(gaps, _USUAL_SHARE, method="higher")),
+            fraction_range=None if fractions is None else np.stack([fractions.min(0), fractions.max(0)]),
+            melting_points=shipped_properties()["melting_point"].values,
+        )
+
+    def check(self, inputs: Inputs, prediction: Floats | None = None) -> pd.DataFrame:
+        """Each row's ``warning`` ("" if none), and the name, distance and value of the nearest measurement.
+
+        Given a regression model's predictions, undefined and implausible ones are flagged too.
+        """
+        point, distance = self._nearest_points(inputs)
+        warnings: list[list[str]] = [[] for _ in point]
+        for flagged, describe in self._concerns(inputs, distance, prediction):
+            for row in np.flatnonzero(flagged).tolist():
+                warnings[row].append(describe(row))
+        rows = self._nearest_rows(inputs, point)
+        return pd.DataFrame(
+            {
+                "warning": ["; ".join(texts) for texts in warnings],
+                "nearest": [self.names[row] for row in rows],
+                "nearest_distance": distance.round(3),
+                "nearest_observed": [self.observed[row] for row in rows],
+            }
+        )
+
+    def is_warned(self, inputs: Inputs, prediction: Floats | None = None) -> Bools:
+        """Whether :meth:`check` would warn of each row; fast enough for millions."""
+        concerns = self._concerns(inputs, self._nearest_points(inputs)[1], prediction)
+        return np.any([flagged for flagged, _ in concerns], axis=0)  # type: ignore[no-any-return]
+
+    def to_state(self) -> State:
+        return dict(vars(self))
+
+    @classmethod
+    def from_state(cls, state: State) -> "Domain":
+        domain = cls(**state)
+        n_rows, (n_points, n_coordinates) = len(domain.names), domain.points.shape
+        if not (
+            len(domain.observed) == len(domain.tasks) == len(domain.columns) == n_rows
+            and domain.point_of_row.shape == (n_rows,)
+            and np.array_equal(np.unique(domain.point_of_row), np.arange(n_points))
+            and domain.scales.shape == (n_coordinates,)
+            and domain.melting_points.shape == (len(SYMBOLS),)
+            and (domain.fraction_range is None or domain.fraction_range.shape == (2, len(SYMBOLS)))
+        ):
+            raise ValueError("the record of the measured rows has arrays of unequal length")
+        return replace(domain, reach=float(domain.reach))
+
+    def _nearest_points(self, inputs: Inputs) -> tuple[Ints, Floats]:
+        return _nearest(_coordinates(inputs) / self.scales, self.points)
+
+    def _nearest_rows(self, inputs: Inputs, point: Ints) -> Ints:
+        """Among the measurements of each nearest material, the one of the closest task and conditions."""
+        span = np.ptp(self.columns, axis=0)
+        span[span == 0] = 1
+        own_tasks, tasks = np.array(self.tasks), _tasks(inputs)
+        labels = np.unique(own_tasks)
+        other_task = len(span) + 1.0  # farther than any conditions within the data
+        measured = np.hstack([self.columns / span, other_task * (own_tasks[:, None] == labels)])
+        asked = np.hstack([inputs.columns / span, other_task * (tasks[:, None] == labels)])
+        rows_of_point = pd.Series(self.point_of_row).groupby(self.point_of_row).indices
+        nearest = np.zeros(len(point), int)
+        for index, rows in pd.Series(point).groupby(point).indices.items():
+            choices = rows_of_point[index]
+            nearest[rows] = choices[_nearest(asked[rows], measured[choices])[0]]
+        return nearest
+
+    def _concerns(self, inputs: Inputs, distance: Floats, prediction: Floats | None) -> Iterator[_Concern]:
+        if inputs.fractions is not None:
+            yield from self._element_concerns(inputs.fractions)
+        variables = [variable for variable in inputs.variables if not variable.from_blocks]
+        for variable, values, measured in zip(variables, inputs.columns.T, self.columns.T, strict=True):
+            yield _outside(variable, values, measured)
+            if variable.unit == _KELVIN and inputs.fractions is not None and _by_composition(inputs):
+                yield self._melting(variable, values, measured, inputs.fractions)
+        unit = "at.%" if _by_composition(inputs) else "SD"
+        yield (
+            distance > self.reach * (1 + 10 * _ROUNDING) + 10 * _ROUNDING,
+            lambda row: f"far from the data ({distance[row]:.3g} {unit}; usually within {self.reach:.3g})",
+        )
+        if prediction is not None:
+            yield from self._prediction_concerns(prediction, _tasks(inputs))
+
+    def _element_concerns(self, fractions: Floats) -> Iterator[_Concern]:
+        assert self.fraction_range is not None
+        least, most = self.fraction_range
+        unseen = (fractions > 0) & (most == 0)
+        yield (
+            unseen.any(axis=1),
+            lambda row: "unseen element " + ", ".join(SYMBOLS[z] for z in np.flatnonzero(unseen[row])),
+        )
+        margin = _FRACTION_MARGIN * most
+        beyond = ((fractions > most + margin) | (fractions < least - margin)) & (most > 0)
+        yield (
+            beyond.any(axis=1),
+            lambda row: "; ".join(
+                f"{SYMBOLS[z]} {100 * fractions[row, z]:.3g} at.% is outside the data "
+                f"({100 * least[z]:.3g} to {100 * most[z]:.3g})"
+                for z in np.flatnonzero(beyond[row])
+            ),
+        )
+
+    def _melting(self, variable: Variable, values: Floats, measured: Floats, fractions: Floats) -> _Concern:
+        """By the rule of mixtures. A temperature often above it in the data, as in casting, is let pass."""
+        melting = self._melting_point(fractions)
+        molten = measured > self._melting_point(self.points * self.scales)[self.point_of_row]
+        return (
+            (values > melting) & (molten.mean() < 0.25),
+            lambda row: (
+                f"{variable.name} {_as_typed(variable, values[row])} is above the estimated melting point "
+                f"({_as_typed(variable, melting[row])})"
+            ),
+        )
+
+    def _melting_point(self, fractions: Floats) -> Floats:
+        known = np.isfinite(self.melting_points)
+        with np.errstate(invalid="ignore"):
+            return (fractions @ np.nan_to_num(self.melting_points)) / (fractions @ known)  # type: ignore[no-any-return]
+
+    def _prediction_concerns(self, prediction: Floats, tasks: NDArray[Any]) -> Iterator[_Concern]:
+        yield ~np.isfinite(prediction), lambda _: "the formula is undefined here"
+        limits = pd.Series(self.observed, dtype=float).groupby(np.array(self.tasks)).agg(["min", "max"])
+        least, most = limits.reindex(tasks).to_numpy().T
+        margin = _TARGET_MARGIN * (most - least)
+        floor = np.where(least > 0, np.maximum(least - margin, 0), least - margin)
+        yield (
+            np.isfinite(prediction) & ((prediction < floor) | (prediction > most + margin)),
+            lambda row: f"the prediction is beyond the measured values ({least[row]:.4g} to {most[row]:.4g})",
+        )
+
+
+def _by_composition(inputs: Inputs) -> bool:
+    return inputs.fractions is not None and not inputs.from_structures
+
+
+def _coordinates(inputs: Inputs) -> Floats:
+    if inputs.fractions is None:
+        return inputs.values
+    if inputs.from_structures:
+        return inputs.values[:, [variable.from_blocks for variable in inputs.variables]]
+    return inputs.fractions
+
+
+def _tasks(inputs: Inputs) -> NDArray[Any]:
+    return np.full(len(inputs), "") if inputs.tasks is None else inputs.tasks.astype(str)
+
+
+def _outside(variable: Variable, values: Floats, measured: Floats) -> _Concern:
+    least, most = measured.min(), measured.max()
+    slack = _ROUNDING * max(abs(least), abs(most))
+    return (
+        (values < least - slack) | (values > most + slack),
+        lambda row: (
+            f"{variable.name} {_as_typed(variable, values[row])} is outside the data "
+            f"({_as_typed(variable, least)} to {_as_typed(variable, most)})"
+        ),
+    )
+
+
+def _as_typed(variable: Variable, value: float) -> str:
+    """A value in the unit of its column's header, so that a temperature given in °C is not told in kelvin."""
+    unit = split_header(variable.description)[1]
+    conversion = variable.unit.conversion(unit)
+    if conversion is None:
+        return f"{value:.4g} {variable.unit}".rstrip()
+    factor, offset = conversion
+    return f"{float(f'{value * factor:.12g}') + offset:.4g} {unit}".rstrip()
+
+
+def _nearest(queries: Floats, points: Floats, skip_own: bool = False) -> tuple[Ints, Floats]:
+    """Each query's nearest point and its Manhattan distance. A coordinate that is NaN counts for nothing."""
+    centre = points.mean(axis=0)  # so that single precision resolves small differences of large values
+    varies = np.ptp(points, axis=0) > 0
+    with np.errstate(over="ignore"):
+        moved = np.ascontiguousarray((queries - centre)[:, varies], np.float32)
+    reference = np.ascontiguousarray((points - centre)[:, varies].T, np.float32)
+    index = _nearest_index(moved, reference, skip_own)
+    return index, np.nansum(np.abs(queries - points[index]), axis=1)
+
+
+@kernel
+def _nearest_index(queries: Floats, reference: Floats, skip_own: bool) -> Ints:
+    """``reference`` has a column per point, so that the inner loop runs along memory."""
+    nearest = np.zeros(len(queries), np.int64)
+    distances = np.zeros(reference.shape[1], np.float32)
+    for row in range(len(queries)):
+        distances[:] = 0
+        for axis in range(len(reference)):
+            value = queries[row, axis]
+            if not np.isnan(value):
+                for point in range(len(distances)):
+                    distances[point] += abs(reference[axis, point] - value)
+        if skip_own:
+            distances[row] = np.inf
+        nearest[row] = distances.argmin()
+    return nearest
