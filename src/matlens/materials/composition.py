@@ -1,0 +1,216 @@
+"""The one grammar for compositions, as metallurgists and chemists write them.
+
+A text is cleaned of typography, variables and labels, and is then either a list of percentages
+(``composition_lists``) or a formula with subscripts (``composition_terms``). Whatever could mean two things is
+refused, and every reading that took a judgement says so.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from matlens.errors import InputError, unknown
+from matlens.materials import composition_labels as labels
+from matlens.materials.composition_case import METALS, check_capitals, restore_case
+from matlens.materials.composition_lists import Listing, Part, is_list, read_list, system_symbols
+from matlens.materials.composition_terms import NUMBER, Amounts, Judgement, format_composition, read_terms
+from matlens.materials.composition_text import free_variable, plain_text, substitute, take_variables
+from matlens.materials.elements import ATOMIC_NUMBERS, atomic_masses
+
+__all__ = ["MissingBasis", "Reading", "atomic_fractions", "format_composition", "parse_composition"]
+__all__ += ["check_basis", "read_composition"]
+
+MAX_LENGTH = 2000
+
+_BARE = re.compile(r"(?:[A-Z][a-z]?+(?:\d++(?:\.\d++)?)?+)++", re.ASCII)
+_BRACKETED_AMOUNT = re.compile(rf"(?<=[A-Za-z)\]]) ?[({{] ?({NUMBER}(?:/\d+)?) ?(%?) ?[)}}]")
+_MISTYPED = [(r"A[1I](?=[\d.A-Z( -]|$)", "Al"), (r"T1(?=[\d.A-Z( -]|$)", "Ti"), (r"M0(?![.])", "Mo")]
+_ZERO_FOR_O = re.compile(r"C0(?=\d\d|0\.|[A-Z])")
+_O_FOR_ZERO = re.compile(r"(?<=[A-Za-z])O(?=\.\d)")
+
+
+class MissingBasis(InputError):
+    """Percentages that may be atomic or by weight, with nothing to tell which."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A composition, and the judgements that reading it took."""
+
+    fractions: dict[str, float]
+    judgements: tuple[Judgement, ...]
+
+
+def parse_composition(text: str, basis: str | None = None) -> dict[str, float]:
+    """The atomic fractions of a formula, by element symbol. Elements with a zero amount are left out.
+
+    Args:
+        text: A formula such as ``Al0.5CoCrFeNi``, ``(CoCrFeNi)95Nb5`` or ``Ti-6Al-4V (wt%)``.
+        basis: ``"at"`` or ``"wt"``: whether percentages count atoms or mass, where the text does not say.
+
+    Raises:
+        InputError: A ValueError, if the text is no composition or could be more than one.
+
+    >>> parse_composition("(CoNi)80Cr20")
+    {'Co': 0.4, 'Ni': 0.4, 'Cr': 0.2}
+    """
+    check_basis(basis)
+    if not isinstance(text, str):
+        raise InputError(f"A formula must be text, and {text!r} is not.")
+    try:
+        return read_composition(text, basis).fractions
+    except InputError as error:
+        raise type(error)(f"Cannot read the formula {text[:200]!r}: {error}.") from None
+
+
+def check_basis(basis: str | None) -> None:
+    """Refuse a basis other than ``at``, ``wt`` or None."""
+    if basis not in (None, "at", "wt"):
+        raise unknown("basis", basis, ["at", "wt"])
+
+
+def read_composition(text: str, basis: str | None = None) -> Reading:
+    """As ``parse_composition``, with the judgements. An error gives the cause alone, for a table of bad rows."""
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"it is longer than {MAX_LENGTH:,} characters")
+    judgements: list[Judgement] = []
+    stated, percent = None, False
+    if not _BARE.fullmatch(text) or "X" in text:
+        text, stated, percent = _formula_alone(text, judgements)
+    if stated and basis and stated != basis:
+        raise InputError(f"the text says {stated}% but the basis is given as {basis}; drop one of them")
+    basis = stated or basis
+    labels.check_not_a_name(text)
+    if dashed := labels.trade_spelling(text):
+        if basis is None or not (stated or basis == "wt"):
+            raise InputError(f"it is the trade spelling of {dashed}; write that, with (wt%) or (at%)")
+        judgements.append(Judgement("a trade spelling is read as dash notation", f"as {dashed}"))
+        text = dashed
+    if not _BARE.fullmatch(text) and is_list(text):
+        fractions = _from_listing(read_list(text, basis, judgements), basis)
+    else:
+        amounts = _subscripts(text, judgements)
+        _check_percentages(amounts, basis, stated, percent, judgements)
+        fractions = atomic_fractions(amounts.values, basis)
+    return Reading(fractions, tuple(dict.fromkeys(judgements)))
+
+
+def atomic_fractions(amounts: Mapping[str, float], basis: str | None = None) -> dict[str, float]:
+    """Amounts of elements, as atoms or (for ``"wt"``) as masses, scaled to atomic fractions."""
+    if basis == "wt":
+        amounts = {symbol: amount / _mass(symbol) for symbol, amount in amounts.items()}
+    total = sum(amounts.values())
+    if not 0 < total < float("inf"):
+        raise InputError("no element has an amount above zero" if total == 0 else "an amount is too large")
+    return {symbol: share for symbol, amount in amounts.items() if (share := amount / total) > 0}
+
+
+def _mass(symbol: str) -> float:
+    return float(atomic_masses()[ATOMIC_NUMBERS[symbol] - 1])
+
+
+def _formula_alone(text: str, judgements: list[Judgement]) -> tuple[str, str | None, bool]:
+    """The bare formula, the basis that the text states, and whether its variables are percentages."""
+    text, values, percent = take_variables(plain_text(text, judgements))
+    text, stated = labels.stated_basis(text)
+    text, equiatomic = labels.says_equiatomic(text)
+    text = labels.without_labels(text.rstrip("% ") if values else text, judgements)
+    if not text:
+        raise InputError("it holds no formula")
+    if values:
+        text = substitute(text, values)
+        judgements.append(Judgement("a variable is given its value", f"as {text}"))
+    if name := free_variable(text):
+        raise InputError(f"{name} has no value; add one, as in '({name} = 0.3)', or write the amount")
+    if len(found := _BRACKETED_AMOUNT.findall(text)) > 1 or not re.search(r"[({]\d+[)}]$", text):
+        text = _BRACKETED_AMOUNT.sub(r"\1\2", text) if found else text
+    if equiatomic:
+        text = "".join(system_symbols(text) or [text])
+        if stated == "wt" or len(set(re.findall(r"(?<=[A-Za-z])(?![a-z]) ?([\d.]*)", text))) > 1:
+            raise InputError("it says equiatomic, but its amounts are not")
+    return text, "at" if equiatomic else stated, percent
+
+
+def _from_listing(listing: Listing, basis: str | None) -> dict[str, float]:
+    if listing.needs_basis and basis is None:
+        atomic, weight = (format_composition(_mixed(listing.parts, choice)) for choice in ("at", "wt"))
+        raise MissingBasis(
+            f"the percentages may be atomic ({atomic}) or by weight ({weight} in at%); "
+            "give --basis at or --basis wt, or add (at%) or (wt%) to the text"
+        )
+    return _mixed(listing.parts, basis)
+
+
+def _mixed(parts: list[Part], basis: str | None) -> dict[str, float]:
+    atoms: dict[str, float] = {}
+    for part, share in parts:
+        size = sum(amount * (_mass(symbol) if basis == "wt" else 1) for symbol, amount in part.items())
+        for symbol, amount in part.items():
+            atoms[symbol] = atoms.get(symbol, 0.0) + share * amount / (size or 1)
+    return atomic_fractions(atoms)
+
+
+def _subscripts(text: str, judgements: list[Judgement]) -> Amounts:
+    """The amounts of a formula as written, or else with its letter case restored."""
+    try:
+        amounts = read_terms(text)
+    except InputError as error:
+        restored = restore_case(text)
+        if restored is None or restored == text:
+            raise InputError(f"{error}{_suggestion(text)}") from None
+        judgements.append(Judgement("letter case is restored"))
+        amounts = read_terms(restored)
+    else:
+        if re.search(r"[A-Z]{2}", text) and not METALS.issuperset(amounts.values):
+            check_capitals(text, amounts)
+    _check_slips(text, amounts)
+    judgements += amounts.judgements
+    return amounts
+
+
+def _suggestion(text: str) -> str:
+    corrected = text
+    for pattern, symbol in _MISTYPED:
+        corrected = re.sub(pattern, symbol, corrected)
+    return f"; did you mean {corrected}?".removesuffix("?") if corrected != text else ""
+
+
+def _check_slips(text: str, amounts: Amounts) -> None:
+    """Refuse what is a valid formula only by a slip of the keyboard or of the clipboard."""
+    if "O." in text and _O_FOR_ZERO.search(text) and not amounts.whole:
+        raise InputError(f"the letter O may be a zero, as in {_O_FOR_ZERO.sub('0', text)}; if not, write O0.")
+    if "C0" in text and "Co" not in amounts.values and (slip := _ZERO_FOR_O.search(text)):
+        if text[slip.end()].isdigit() or not amounts.numbered:
+            raise InputError(f"the zero in C0 may be the letter o, as in {_ZERO_FOR_O.sub('Co', text)}")
+    if " " not in text:
+        return
+    pieces = [set(re.findall(r"[A-Z][a-z]?", piece)) for piece in text.split()]
+    several = [piece for piece in pieces if len(piece) > 1]
+    if "(" not in text and sum(len(piece & METALS) for piece in several) > len(
+        METALS & set().union(*several)
+    ):
+        raise InputError("it seems to hold several alloys; give each a row of its own")
+    last = re.fullmatch(r"(\S+[A-Za-z]) (\d+)", text)
+    if last and not amounts.whole and int(last[2]) > 3 and len(amounts.values) > 1:
+        raise InputError(
+            f"{last[2]} may be an amount or a label; drop the space, or put a label in [brackets]"
+        )
+
+
+def _check_percentages(
+    amounts: Amounts, basis: str | None, stated: str | None, percent: bool, judgements: list[Judgement]
+) -> None:
+    """Subscripts are ratios of atoms unless they are said to be percentages; then they must look the part."""
+    values = amounts.values
+    total = sum(values.values())
+    if len(values) == 1 or abs(total - 100) <= 0.5 or amounts.whole:
+        return
+    nearly = 90 <= total <= 110
+    said_percent = basis == "wt" or percent or (stated is not None and max(values.values()) >= 5)
+    if said_percent and not (amounts.numbered and (nearly or 0.9 <= total <= 1.1 or basis == "at")):
+        raise InputError(
+            f"its amounts total {total:g}, so they look like ratios of atoms and not like {basis or 'at'}%; "
+            "give percentages that total 100, or name the balance as in 'Fe-18Cr-8Ni'"
+        )
+    if nearly or said_percent:
+        judgements.append(Judgement("percentages that miss 100 are rescaled", f"from a total of {total:g}"))

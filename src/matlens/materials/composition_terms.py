@@ -1,0 +1,169 @@
+"""Formulas whose amounts follow their elements, with brackets: ``Al0.5CoCrFeNi``, ``(CoCrFeNi)95Nb5``."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from matlens.errors import InputError
+from matlens.materials.elements import ATOMIC_NUMBERS
+
+MAX_DEPTH = 20
+NUMBER = r"(?:\d++(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d++)?"
+
+_AMOUNT = rf"(?: ?({NUMBER}(?:/\d+)?))?"
+_TOKEN = re.compile(rf" ?(?:([A-Z][a-z]?|[)\]}}]){_AMOUNT}|(\S))")
+_CLOSING = {"(": ")", "[": "]", "{": "}"}
+_COMPOUND_FORMERS = {"B", "C", "N", "O"}
+
+
+class Judgement(NamedTuple):
+    """A reading that could have gone another way: its kind, and the particulars if there are any."""
+
+    kind: str
+    detail: str = ""
+
+
+class Term(NamedTuple):
+    """An element or a bracketed group, with the number written after it."""
+
+    part: "str | list[Term]"
+    amount: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Amounts:
+    """The elements' amounts as written, before they are scaled to total 1.
+
+    Attributes:
+        numbered: Whether every element or group outside the brackets has a number.
+    """
+
+    values: dict[str, float]
+    numbered: bool
+    judgements: list[Judgement]
+
+    @property
+    def whole(self) -> bool:
+        """Whether the amounts are percentages or fractions that add up."""
+        return self.numbered and is_whole(sum(self.values.values()))
+
+
+def is_whole(total: float) -> bool:
+    """Whether a total is 100 or 1, within 0.5%."""
+    return abs(total - 100) <= 0.5 + 1e-9 or abs(total - 1) <= 0.005 + 1e-11
+
+
+def format_composition(fractions: Mapping[str, float]) -> str:
+    """A formula in atomic percent, to four figures.
+
+    >>> format_composition({"Fe": 0.75, "Al": 0.25})
+    'Fe75Al25'
+    """
+    total = sum(fractions.values()) or 1.0
+    return "".join(f"{symbol}{100 * amount / total:.4g}" for symbol, amount in fractions.items() if amount)
+
+
+def read_terms(text: str) -> Amounts:
+    """The amounts in a formula that is free of labels and typography."""
+    terms = _group(iter(_TOKEN.findall(text)), "", 0)
+    judgements: list[Judgement] = []
+    values = _amounts(terms, judgements)
+    return Amounts(values, all(term.amount is not None for term in terms), list(dict.fromkeys(judgements)))
+
+
+def _group(tokens: Iterator[tuple[str, str, str]], opening: str, depth: int) -> list[Term]:
+    """The terms up to the bracket that closes ``opening``. That bracket and its number come last."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"brackets are nested more than {MAX_DEPTH} deep")
+    terms: list[Term] = []
+    for symbol, number, other in tokens:
+        if symbol in ATOMIC_NUMBERS:
+            terms.append(Term(symbol, _number(number)))
+        elif other in _CLOSING:
+            *inner, closing = _group(tokens, other, depth + 1)
+            terms.append(Term(inner, closing.amount))
+        elif opening and symbol == _CLOSING[opening]:
+            if not terms:
+                raise InputError("a pair of brackets is empty")
+            return [*terms, Term(symbol, _number(number))]
+        else:
+            raise InputError(_fault(symbol or other))
+    if opening:
+        raise InputError(f"the bracket {opening!r} is never closed")
+    return terms
+
+
+def _number(text: str) -> float | None:
+    if not text:
+        return None
+    above, _, below = text.partition("/")
+    value = float(above)
+    if below:
+        # 90/10 and 18/8 name an alloy's percentages; a subscript is a small fraction such as 1/6 or 4/3.
+        if not float(below) or value + float(below) == 100 or value > max(float(below), 9):
+            raise InputError(f"{text} does not look like a fraction; give each element its own amount")
+        value /= float(below)
+    if not math.isfinite(value) or value > 1e9:
+        raise InputError(f"the amount {text[:20]} is too large")
+    return value
+
+
+def _fault(token: str) -> str:
+    if token in ")]}":
+        return f"the bracket {token!r} has no partner"
+    if token.isalpha():
+        return f"{token!r} is not an element"
+    if token.isdigit() or token == ".":
+        return "a number has two decimal points, or follows no element"
+    return f"{token!r} has no meaning in a formula"
+
+
+def _amounts(terms: list[Term], judgements: list[Judgement]) -> dict[str, float]:
+    parts = [{part: 1.0} if isinstance(part, str) else _amounts(part, judgements) for part, _ in terms]
+    numbers = [1.0 if amount is None else amount for _, amount in terms]
+    multiplied = _added(parts, numbers)
+    groups = [term for term in terms if not isinstance(term.part, str)]
+    if not groups and len(multiplied) < len(terms):
+        judgements.append(Judgement("an element written twice is added up"))
+    if not groups or len(terms) == 1:
+        return multiplied
+    shared = _added(parts, [n / (sum(part.values()) or 1) for n, part in zip(numbers, parts, strict=True)])
+    outer = sum(numbers)
+    if is_whole(outer) and any(group.amount is not None for group in groups):
+        if format_composition(shared) != format_composition(multiplied):
+            judgements.append(_share_judgement(parts, multiplied))
+        return shared
+    nearly = 80 <= outer <= 120 or (0.8 <= outer <= 1.2 and max(numbers) < 1)
+    if nearly and not is_whole(sum(multiplied.values())):
+        raise InputError(
+            f"the outer numbers total {outer:g}, so a bracket's number may be the group's share "
+            f"({format_composition(shared)}) or multiply it ({format_composition(multiplied)}); "
+            f"make them total {100 if outer > 2 else 1}"
+        )
+    if any(_unusual(group) for group in groups) and format_composition(shared) != format_composition(
+        multiplied
+    ):
+        judgements.append(Judgement("a bracket's number multiplies each element inside it"))
+    return multiplied
+
+
+def _share_judgement(parts: list[dict[str, float]], multiplied: dict[str, float]) -> Judgement:
+    if any(len(part) == 2 and len(_COMPOUND_FORMERS & set(part)) == 1 for part in parts):
+        kind = "a bracketed compound's number is its share of the atoms, though moles or mass may be meant"
+        return Judgement(kind, f"not {format_composition(multiplied)}")
+    return Judgement("a bracket's number is the group's share of the whole")
+
+
+def _unusual(group: Term) -> bool:
+    """Whether a multiplied group is anything but the ordinary chemistry of ``Ca(OH)2``."""
+    return group.amount is None or not group.amount.is_integer() or group.amount >= 10
+
+
+def _added(parts: list[dict[str, float]], factors: list[float]) -> dict[str, float]:
+    total: dict[str, float] = {}
+    for part, factor in zip(parts, factors, strict=True):
+        for symbol, amount in part.items():
+            total[symbol] = total.get(symbol, 0.0) + amount * factor
+    return total

@@ -1,0 +1,51 @@
+"""What a fitted model needs to know in order to read new rows as it read its training data."""
+
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from matlens.arrays import State
+
+
+@dataclass(frozen=True)
+class InputColumn:
+    """A condition, or an input of a plain table. ``categories`` is None for a column of numbers."""
+
+    header: str
+    categories: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns that a model was fitted on.
+
+    Attributes:
+        material: How the materials were given; ``none`` for a plain table.
+        material_column: The header of the formulas or structure paths, if there was such a column.
+        basis: Whether amounts were atomic or by weight, where that was stated for the whole table.
+        balance: The element that made up the remainder of the element columns.
+        percent: Whether the element columns were percentages.
+        inputs: The conditions, or a plain table's inputs.
+        targets: The headers of the targets.
+        task_column: The header of the column of task labels.
+        tasks: The task labels of a multi-task fit: those of the task column, or the targets' headers.
+    """
+
+    material: Literal["formula", "elements", "structure", "none"] = "none"
+    material_column: str | None = None
+    basis: str | None = None
+    balance: str | None = None
+    percent: bool = False
+    inputs: tuple[InputColumn, ...] = ()
+    targets: tuple[str, ...] = ()
+    task_column: str | None = None
+    tasks: tuple[str, ...] = ()
+
+    def to_state(self) -> State:
+        inputs = [[column.header, column.categories and list(column.categories)] for column in self.inputs]
+        return asdict(self) | {"inputs": inputs, "targets": list(self.targets), "tasks": list(self.tasks)}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Schema":
+        inputs = tuple(InputColumn(header, labels and tuple(labels)) for header, labels in state["inputs"])
+        lists = {"inputs": inputs, "targets": tuple(state["targets"]), "tasks": tuple(state["tasks"])}
+        return cls(**state | lists)

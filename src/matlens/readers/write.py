@@ -1,0 +1,37 @@
+"""CSV files that are safe to open in a spreadsheet."""
+
+import re
+from pathlib import Path
+from typing import TextIO
+
+import pandas as pd
+
+# A spreadsheet runs a cell that starts with one of these. Signs followed by mere numbers, as in "-3 ± 1", are safe.
+_ACTIVE = re.compile(r"\s*(?:[=@]|[+-](?![\d\s.,±%eE+/-]*$))|[\t\r]")
+
+
+def as_text(cell: object) -> object:
+    """A cell that a spreadsheet shows and never runs.
+
+    >>> as_text("=1+1"), as_text("-3.5")
+    ("'=1+1", '-3.5')
+    """
+    return f"'{cell}" if isinstance(cell, str) and _ACTIVE.match(cell) else cell
+
+
+def write_csv(frame: pd.DataFrame, destination: str | Path | TextIO) -> None:
+    """Write a table as UTF-8, without its index. A file appears whole or not at all."""
+    safe = frame.set_axis(range(frame.shape[1]), axis="columns")
+    for position in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[position] = safe[position].map(as_text)
+    safe.columns = [as_text(header) for header in frame.columns]
+    if not isinstance(destination, str | Path):
+        safe.to_csv(destination, index=False, lineterminator="\n")
+        return
+    path = Path(destination)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        safe.to_csv(partial, index=False, encoding="utf-8", lineterminator="\n")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
