@@ -10,14 +10,23 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "BlockFeatures": "features.block_features",
+    "ElementFractions": "features.orders_transformer",
+    "EnsembleClassifier": "models.ensemble_estimators",
+    "EnsembleRegressor": "models.ensemble_estimators",
+    "FormulaClassifier": "models.formula_classifier",
     "FormulaRegressor": "models.formula_regressor",
     "InputError": "errors",
     "LatentFeatures": "features.latent",
+    "NeuralClassifier": "models.neural_estimators",
+    "NeuralRegressor": "models.neural_estimators",
     "Runtime": "runtime",
+    "SearchSettings": "search.settings",
+    "compare": "study.compare",
     "fit": "study.fit",
     "load": "storage.predictor",
     "parse_composition": "materials.composition",
     "read": "readers.read",
+    "screen": "study.screen",
 }
 __all__ = [*_HOMES, "datasets"]
 

@@ -61,9 +61,7 @@ class Tiers:
         if self.tier not in TIERS:
             raise unknown("tier", self.tier, TIERS)
         if OVER in operators(self.operators):
-            raise InputError(
-                "The tiers divide by multiplying with a power: name '*' and '^-1' in place of '/'."
-            )
+            raise InputError("The tiers divide by multiplying with a power: name '*' and '^-1' in place of '/'.")
 
     def __str__(self) -> str:
         return f"tier {self.tier}"
@@ -97,9 +95,7 @@ class Tiers:
         units = []
         for variable in variables:
             raw = variable.statistic == "raw"
-            unit = (
-                plain.get(variable.source, variable.unit) if raw and not self.strict_units else variable.unit
-            )
+            unit = plain.get(variable.source, variable.unit) if raw and not self.strict_units else variable.unit
             units.append(unit * _kind(variable) * Unit.of({"raw moment": int(raw)}))
         return units
 
@@ -131,9 +127,7 @@ class Depth:
         if not lists:
             return [operators(map(str, self.operators))] * self.depth
         if len(lists) < self.depth:
-            raise InputError(
-                f"Depth {self.depth} needs operators for each level; {len(lists)} lists were given."
-            )
+            raise InputError(f"Depth {self.depth} needs operators for each level; {len(lists)} lists were given.")
         return [operators(names) for names in lists[: self.depth]]
 
     def build(self, variables: Sequence[Variable], values: Floats, guarded: bool, memory: int) -> Space:
@@ -241,9 +235,7 @@ def _unary(nodes: Nodes, chosen: Sequence[Operator], operands: Ints, limit: int)
     return Listing(np.concatenate(keys))
 
 
-def _crossing(
-    nodes: Nodes, chosen: Sequence[Operator], left: Ints, right: Ints | None, limit: int
-) -> Crossing:
+def _crossing(nodes: Nodes, chosen: Sequence[Operator], left: Ints, right: Ints | None, limit: int) -> Crossing:
     """Pairs within the limit on operations, and of one unit unless they are multiplied or divided.
 
     Both sides are sorted by unit and then by operations, which makes each left node's partners one range.

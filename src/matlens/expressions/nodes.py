@@ -222,9 +222,7 @@ class Nodes:
         size = np.maximum(-entries["low"], entries["high"])
         with np.errstate(invalid="ignore"):
             varies = entries["high"] - entries["low"] > _CONSTANT * size
-        entries = entries[
-            np.isfinite(entries["marks"][:, 0]) & (size > _SMALLEST) & (size < _LARGEST) & varies
-        ]
+        entries = entries[np.isfinite(entries["marks"][:, 0]) & (size > _SMALLEST) & (size < _LARGEST) & varies]
         order = np.lexsort((entries["key"], entries["n_operations"]))
         both = np.concatenate([self.table, entries[order]])
         labels = np.column_stack([_rounded(both["marks"]), both["unit"]])

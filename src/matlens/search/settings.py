@@ -41,7 +41,8 @@ class SearchSettings:
         fit_intercept: Whether formulas have a constant.
         n_best: How many formulas of each size are kept, the best included.
         metric: What ranks subsets in l0, ``rmse`` or ``maxae``. Coefficients are least squares either way.
-        task_weighting: Whether all ``tasks`` of a multi-task fit count alike, or all ``rows``.
+        task_weighting: What counts alike in a multi-task fit: each task's error ``scaled`` by the spread of
+            its target, the errors of the ``tasks`` as they are, or all ``rows``.
         same_sign: Whether a term's coefficient must have one sign in all tasks.
         value_bounds: A term's largest absolute value must lie between these.
         screen_again: Whether SISSO's screening may pick a candidate twice, as in the paper, shrinking the pool.
@@ -63,7 +64,7 @@ class SearchSettings:
     fit_intercept: bool = True
     n_best: int = 10
     metric: str = "rmse"
-    task_weighting: str = "tasks"
+    task_weighting: str = "scaled"
     same_sign: bool = False
     value_bounds: tuple[float, float] | None = None
     screen_again: bool = False
@@ -75,7 +76,7 @@ class SearchSettings:
             "method": METHODS,
             "strategy": STRATEGIES,
             "metric": ("rmse", "maxae"),
-            "task_weighting": ("tasks", "rows"),
+            "task_weighting": ("scaled", "tasks", "rows"),
         } | ({"space": SPACES} if isinstance(self.space, str) else {})
         for name, allowed in choices.items():
             if getattr(self, name) not in allowed:
@@ -93,9 +94,7 @@ class SearchSettings:
         if self.n_screened is not None and self.method not in ("sisso", "l1l0"):
             raise InputError(f"The number screened per term belongs to the method sisso, not {self.method}.")
         if self.metric != "rmse" and self.method == "deep":
-            raise InputError(
-                "The deep search ranks by squared error. For the largest error, use sisso or lasso."
-            )
+            raise InputError("The deep search ranks by squared error. For the largest error, use sisso or lasso.")
         operators(self.operators or ())
 
     @property

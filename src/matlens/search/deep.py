@@ -1,0 +1,133 @@
+"""The deep search: it revisits every choice, and ranks formulas by their error on left-out groups.
+
+SISSO ranks candidates by correlation with a residual, which misses a true term that resembles a chosen one and
+never undoes an early mistake. This search scores by the real drop in error, overshoots the wanted size and
+prunes back, swaps each term with the others held, and solves l0 on what it has met. Passes over the whole space
+fill a stored shortlist; the many small steps run on the shortlist, and further whole passes confirm them.
+"""
+
+from math import comb
+
+import numpy as np
+
+from matlens.expressions.space import Space
+from matlens.runtime import current
+from matlens.search.l0 import best_subsets
+from matlens.search.ledger import Ledger
+from matlens.search.outcome import Outcome, Terms
+from matlens.search.pool import Pool
+from matlens.search.problem import Problem
+from matlens.search.shortlist import Shortlist
+from matlens.search.sisso import as_terms, solve_sizes
+
+OVERSHOOT = 5
+_ROUNDS = 4
+_SUBSETS = 1e7
+_REFITTED = 8
+_POOL = 400
+
+
+def deep(space: Space, problem: Problem) -> Outcome:
+    """The best descriptors of each size up to the settings' largest."""
+    search = _Search(space, problem)
+    largest = problem.settings.largest
+    search.grow((), search.reach, whole=True)
+    for _ in range(_ROUNDS):
+        search.settle()
+        before = search.ledger.leaders(largest)
+        for size in search.wanted:
+            search.swap(search.ledger.best(size), whole=True)
+        search.grow(search.ledger.best(largest), search.reach, whole=True)
+        search.settle()
+        if search.ledger.leaders(largest) == before:
+            break
+    return search.outcome()
+
+
+def quick(space: Space, problem: Problem) -> Outcome:
+    """One whole pass for each term, then swaps on the shortlist: a cheap stand-in when validating the size."""
+    search = _Search(space, problem)
+    search.grow((), problem.settings.largest, whole=True)
+    for size in range(2, problem.settings.largest + 1):
+        search.grow(search.ledger.best(size - 1), size, whole=False)
+        search.swap(search.ledger.best(size), whole=False)
+    return search.outcome()
+
+
+class _Search:
+    def __init__(self, space: Space, problem: Problem) -> None:
+        self.space, self.problem, self.largest = space, problem, problem.settings.largest
+        self.ledger = Ledger(space.nodes, problem)
+        self.shortlist = Shortlist(space, problem)
+        self.wanted = [self.largest] if problem.settings.n_terms else list(range(2, self.largest + 1))
+        n_groups = int(np.diff(np.searchsorted(problem.group_edges, problem.edges)).max())
+        self.reach = max(self.largest, min(self.largest + OVERSHOOT, n_groups // 3))
+        self._extensions: dict[Terms, tuple[int, Terms]] = {}
+        self._solved: dict[int, bytes] = {}
+        self._passes: set[Terms] = set()
+
+    def extend(self, held: Terms, whole: bool) -> Terms:
+        """The held terms and the best one to add; or no terms, if there is nothing to gain."""
+        probe, share = self.problem.probe(self.space.nodes.evaluate(np.array(held, dtype=np.int64)))
+        if self.ledger.is_exact(share) or (held and current().should_stop()):
+            return ()
+        if whole and held not in self._passes:
+            self._passes.add(held)
+            candidates = self.shortlist.refill(probe, held)
+        elif self._extensions.get(held, (-1,))[0] == self.shortlist.version:
+            return self._extensions[held][1]
+        else:
+            candidates = self.shortlist.best(probe, held)
+        best = self.ledger.extend(held, probe, share, candidates)
+        self._extensions[held] = self.shortlist.version, best
+        return best
+
+    def grow(self, terms: Terms, size: int, whole: bool) -> Terms:
+        """Add the best term until there are ``size``, then drop the least useful one until none is left."""
+        while len(terms) < size and (longer := self.extend(terms, whole)):
+            terms = longer
+        self.ledger.prune(terms)
+        return terms
+
+    def swap(self, terms: Terms, whole: bool) -> None:
+        """Replace a term by the best one given the others, until no such swap helps."""
+        tried: set[Terms] = set()
+        while untried := [held for i in range(len(terms)) if (held := terms[:i] + terms[i + 1 :]) not in tried]:
+            tried.add(untried[0])
+            other = self.extend(untried[0], whole)
+            if other and self.ledger.prefers(other, terms):
+                terms = other
+
+    def solve(self, size: int) -> None:
+        """Exact l0 on as many of the most promising candidates as the budget of subsets allows."""
+        room = max(n for n in range(size, _POOL + 1) if comb(n, size) <= _SUBSETS)
+        keys = self.ledger.promising(size, room)
+        if self._solved.get(size) == keys.tobytes():
+            return
+        self._solved[size] = keys.tobytes()
+        pool = Pool.of(self.space.nodes, self.problem, keys)
+        for terms in as_terms(pool, best_subsets(self.space.nodes, self.problem, pool, size, _REFITTED)):
+            self.ledger.enter(terms)
+
+    def settle(self) -> None:
+        """Improve every size on the shortlist until nothing changes."""
+        before = None
+        while (leaders := self.ledger.leaders(self.largest)) != before and not current().should_stop():
+            before = leaders
+            self.swap(self.grow(self.ledger.best(self.largest), self.reach, False), False)
+            self.ledger.prune(self.ledger.best(self.reach))
+            for size in range(self.largest, 1, -1):
+                self.solve(size)
+                self.grow(self.ledger.best(size - 1), size, False)
+                self.swap(self.ledger.best(size), False)
+                self.ledger.prune(self.ledger.best(size))
+
+    def outcome(self) -> Outcome:
+        settings = self.problem.settings
+        ranked = self.ledger.ranked(self.largest, settings.n_best)
+        pool = Pool.of(self.space.nodes, self.problem, self.ledger.promising(len(ranked), 30))
+        if settings.same_sign:  # left-out errors are those of free fits, so the constraint needs l0's ranking
+            pool = Pool.of(self.space.nodes, self.problem, self.ledger.promising(len(ranked), 120 // self.largest))
+            ranked = solve_sizes(self.space, self.problem, pool, len(ranked))
+        scores = np.sqrt(self.problem.start[0].project(self.space.nodes.evaluate(pool.keys)).scores)
+        return Outcome(ranked, pool.keys, scores, [] if settings.same_sign else self.ledger.front(len(ranked)))

@@ -1,0 +1,195 @@
+"""From primary features and a target to fitted formulas of every size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from matlens.arrays import Floats, Ints, State
+from matlens.errors import InputError
+from matlens.expressions.expression import Expression
+from matlens.expressions.formula import Formula
+from matlens.expressions.space import Space
+from matlens.expressions.variables import Variable
+from matlens.runtime import current
+from matlens.search import selection
+from matlens.search.deep import deep, quick
+from matlens.search.fitting import fit_formulas
+from matlens.search.outcome import Outcome, Terms
+from matlens.search.problem import Problem
+from matlens.search.settings import SearchSettings
+from matlens.search.sisso import lasso, sisso
+
+_METHODS: dict[str, selection.Method] = {"deep": deep, "sisso": sisso, "l1l0": sisso, "lasso": lasso}
+# With fewer groups than this, leaving one out says little, and single rows are left out instead.
+_FEW_GROUPS = 10
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """What a search found. Each descriptor appears as a tuple of formulas, one for each task.
+
+    Attributes:
+        ranked: For each size, its descriptors, best first. If nothing varies, one size holds the mean alone.
+        front: The descriptors that no other beats in both complexity and training error, simplest first.
+        pool: The candidates from which the terms were chosen.
+        pool_scores: The absolute correlation with which each of those was screened.
+        n_terms: The size asked for, or chosen by validation.
+        gains: For each size, whether it improves on the smaller ones by more than chance.
+        n_candidates: The size of the space.
+        notes: What a user should know about how the search went.
+    """
+
+    ranked: tuple[tuple[tuple[Formula, ...], ...], ...]
+    front: tuple[tuple[Formula, ...], ...]
+    pool: tuple[Expression, ...]
+    pool_scores: tuple[float, ...]
+    n_terms: int
+    gains: tuple[bool, ...]
+    n_candidates: int
+    notes: tuple[str, ...]
+
+    def to_state(self) -> State:
+        variables = dict.fromkeys(variable for term in self.pool for variable in term.variables)
+        return vars(self) | {
+            "ranked": [[[formula.to_state() for formula in tasks] for tasks in size] for size in self.ranked],
+            "front": [[formula.to_state() for formula in tasks] for tasks in self.front],
+            "variables": [variable.to_state() for variable in variables],
+            "pool": [term.to_state() for term in self.pool],
+            "pool_scores": list(self.pool_scores),
+            "gains": list(self.gains),
+            "notes": list(self.notes),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> "Discovery":
+        def descriptors(states: Sequence[Sequence[State]]) -> tuple[tuple[Formula, ...], ...]:
+            return tuple(tuple(map(Formula.from_state, tasks)) for tasks in states)
+
+        variables = {variable.name: variable for variable in map(Variable.from_state, state["variables"])}
+        found = cls(
+            ranked=tuple(map(descriptors, state["ranked"])),
+            front=descriptors(state["front"]),
+            pool=tuple(Expression.from_state(term, variables) for term in state["pool"]),
+            pool_scores=tuple(map(float, state["pool_scores"])),
+            n_terms=int(state["n_terms"]),
+            gains=tuple(map(bool, state["gains"])),
+            n_candidates=int(state["n_candidates"]),
+            notes=tuple(map(str, state["notes"])),
+        )
+        if not all(found.ranked) or not 1 <= found.n_terms <= len(found.ranked):
+            raise ValueError("The list of formulas is damaged.")
+        return found
+
+
+def discover(
+    variables: Sequence[Variable],
+    values: Floats,
+    target: Floats,
+    settings: SearchSettings,
+    *,
+    targets: Sequence[Variable],
+    groups: Ints,
+    weights: Floats | None = None,
+    tasks: Ints | None = None,
+    seed: int = 0,
+) -> Discovery:
+    """Search for formulas.
+
+    Args:
+        values: The variables' values, shape (rows, variables).
+        targets: What the target is, for each task.
+        groups: Labels of rows that validation must leave out together.
+        tasks: Each row's place in ``targets``.
+    """
+    problem, values = pose(values, target, settings, groups, weights, tasks)
+    space = build_space(variables, values, settings)
+    rng = np.random.default_rng(seed)
+    method = _METHODS[settings.method]
+    if not len(space) or not problem.start[1]:
+        outcome = Outcome([], np.empty(0, dtype=np.int64), np.empty(0))
+    elif settings.strategy == "all":
+        outcome = method(space, problem)
+    else:
+        outcome = selection.by_strategy(method, space, problem, rng)
+    best = [ranked[0] for ranked in outcome.ranked]
+    gains = selection.real_gains(space, problem, best)
+    n_terms = max(len(best), 1)
+    if settings.n_terms is None:
+        n_terms = _validated_size(quick if method is deep else method, space, problem, gains, rng)
+    found = _fitted(space, problem, outcome, targets)
+    return replace(found, n_terms=n_terms, gains=tuple(gains), notes=(*outcome.notes, *_notes(problem, best)))
+
+
+def pose(
+    values: Floats,
+    target: Floats,
+    settings: SearchSettings,
+    groups: Ints,
+    weights: Floats | None,
+    tasks: Ints | None,
+) -> tuple[Problem, Floats]:
+    """The problem on the rows that have weight, and the values, shape (variables, rows), in its order."""
+    weights = np.ones(len(target)) if weights is None else np.asarray(weights, dtype=float)
+    tasks = np.zeros(len(target), dtype=np.int64) if tasks is None else tasks
+    rows = np.flatnonzero(weights > 0)
+    if not len(rows):
+        raise InputError("Every sample weight is zero. At least a few rows need a positive one.")
+    distinct = np.unique(values[rows], axis=0, return_inverse=True)[1].ravel()
+    labels = groups[rows] if len(np.unique(groups[rows])) >= _FEW_GROUPS else distinct
+    order = np.lexsort((labels, tasks[rows]))
+    rows = rows[order]
+    room = max(len(np.unique(distinct[tasks[rows] == task])) for task in np.unique(tasks[rows])) - 2
+    if (settings.n_terms or 1) > max(room, 1):
+        raise InputError(
+            f"A formula of {settings.n_terms} terms needs at least {settings.largest + 2} rows with different "
+            f"inputs, and there are {room + 2}. Ask for fewer terms."
+        )
+    settings = replace(settings, max_terms=min(settings.max_terms, max(room // 2, 1)))
+    problem = Problem(np.asarray(target, dtype=float)[rows], weights[rows], tasks[rows], labels[order], settings)
+    return problem, np.ascontiguousarray(values[rows].T)
+
+
+def build_space(variables: Sequence[Variable], values: Floats, settings: SearchSettings) -> Space:
+    """The settings' space on values of shape (variables, rows). Only the deep search guards against poles."""
+    grammar = settings.grammar(variables)
+    return grammar.build(variables, values, settings.method == "deep", current().free_memory // 3)
+
+
+def _validated_size(
+    method: selection.Method, space: Space, problem: Problem, gains: list[bool], rng: np.random.Generator
+) -> int:
+    largest = max((size for size, gain in enumerate(gains, start=1) if gain), default=1)
+    if largest == 1:
+        return 1
+    errors = selection.size_errors(method, space, problem.with_settings(max_terms=largest, n_best=1), rng)
+    return selection.choose_size(errors, gains)
+
+
+def _fitted(space: Space, problem: Problem, outcome: Outcome, targets: Sequence[Variable]) -> Discovery:
+    def formulas(terms: Terms) -> tuple[Formula, ...]:
+        return fit_formulas(space.nodes, problem, terms, targets)
+
+    ranked = tuple(tuple(map(formulas, size)) for size in outcome.ranked or [[()]])
+    others = [formulas(terms) for terms in outcome.front]
+
+    def error(tasks: tuple[Formula, ...]) -> float:
+        return float(np.linalg.norm(problem.importance * [formula.train_rmse for formula in tasks]))
+
+    front: list[tuple[Formula, ...]] = []
+    everything = [*(tasks for size in ranked for tasks in size), *others]
+    for tasks in sorted(everything, key=lambda tasks: (tasks[0].complexity, error(tasks))):
+        if not front or error(tasks) < error(front[-1]) * (1 - 1e-9):
+            front.append(tasks)
+    pool = tuple(map(space.nodes.expression, outcome.pool.tolist()))
+    return Discovery(ranked, tuple(front), pool, tuple(outcome.pool_scores.tolist()), 1, (), len(space), ())
+
+
+def _notes(problem: Problem, best: list[Terms]) -> list[str]:
+    if not best:
+        return ["No feature varies with the target, so the formula is a constant."]
+    if current().stopped:
+        return ["The search was cut short: these are the best formulas found so far, and it was not exhaustive."]
+    if len(best) < problem.settings.largest:
+        return [f"The search ended at {len(best)} terms: no further term changes the fit."]
+    return []

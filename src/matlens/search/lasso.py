@@ -1,0 +1,78 @@
+"""The LASSO path over a space that is too large to store.
+
+The path is followed on a working set. Every candidate's correlation with the residual is linear in the penalty
+between two knots, so the path holds for the whole space if no candidate exceeds the penalty at any knot. One
+screening pass checks a knot; the candidates that it finds join the working set.
+"""
+
+import warnings
+from dataclasses import replace
+from itertools import zip_longest
+
+import numpy as np
+
+from matlens.arrays import Floats, Ints
+from matlens.expressions.space import Space
+from matlens.runtime import current
+from matlens.search.leaders import Request
+from matlens.search.pool import Pool
+from matlens.search.problem import Problem
+from matlens.search.screening import screen
+
+_NEWCOMERS = 200
+_TOLERANCE = 1e-9
+_STEPS_PER_ENTRY = 4
+
+
+def lasso_pool(space: Space, problem: Problem, count: int) -> Ints:
+    """The first ``count`` candidates to enter the path, in order, those that leave again included.
+
+    Candidates are standardised. Each task of a multi-task problem has its own path, and they take turns.
+    """
+    tasks = [np.arange(rows.start, rows.stop) for rows in problem.start[0].tasks]
+    if len(tasks) == 1:
+        return _entries(space, problem, count)
+    paths = [_entries(space.take(rows), problem.take(rows), count).tolist() for rows in tasks]
+    keys = np.array([key for turn in zip_longest(*paths) for key in turn if key is not None], dtype=np.int64)
+    keys = keys[np.isfinite(space.nodes.evaluate(keys)).all(axis=1)]
+    return Pool.of(space.nodes, problem, keys).keys[:count]
+
+
+def _entries(space: Space, problem: Problem, count: int) -> Ints:
+    probe, settings = problem.start[0], problem.settings
+    working = Pool.of(space.nodes, problem, np.empty(0, dtype=np.int64))
+    entered, residuals = np.empty(0, dtype=np.int64), probe.residual[None]
+    knot = 0
+    while knot < len(residuals) and not (len(entered) and current().should_stop()):
+        residual = residuals[knot]
+        length = float(np.linalg.norm(residual))
+        if length < 1e-9:
+            break
+        request = Request(replace(probe, residual=residual / length), _NEWCOMERS, settings.value_bounds)
+        keys, _ = screen(space, replace(request, max_inputs=settings.max_inputs))
+        known, penalty = len(working), np.abs(working.directions @ residual).max(initial=0)
+        working = working.extended(Pool.of(space.nodes, problem, keys))
+        if np.abs(working.directions[known:] @ residual).max(initial=0) <= penalty * (1 + _TOLERANCE):
+            knot += 1
+        # A newcomer that passes this knot may still enter before a later one.
+        if len(working) > known:
+            entered, residuals = _path(working.directions, probe.residual, count)
+    return working.keys[entered]
+
+
+def _path(directions: Floats, target: Floats, count: int) -> tuple[Ints, Floats]:
+    """The first columns to enter, and the residual at each knot up to the entry of the last of them."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import lars_path
+
+    # lars_path's tolerances are absolute, so the target is made large beside them.
+    scale = 1e3 * len(target)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # it drops a column that depends on the active ones
+        path = lars_path(directions.T, scale * target, method="lasso", max_iter=_STEPS_PER_ENTRY * count)[2] / scale
+    active = path != 0
+    used = np.flatnonzero(active.any(axis=1))
+    knots = active[used].argmax(axis=1)
+    order = np.lexsort((-np.abs(path[used, knots]), knots))[:count]
+    n_knots = knots[order[-1]] if len(order) == count else path.shape[1]
+    return used[order], target - path[used, :n_knots].T @ directions[used]

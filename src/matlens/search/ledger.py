@@ -1,0 +1,154 @@
+"""The descriptors that the deep search has met, and how it ranks them."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from matlens.arrays import Floats, Ints
+from matlens.expressions.nodes import Nodes
+from matlens.search.leave_out import left_out_errors
+from matlens.search.outcome import Terms
+from matlens.search.probe import Probe
+from matlens.search.problem import EXACT, Problem
+
+# An operation must lower the left-out squared error by this many parts in the number of groups.
+_PRICE_OF_OPERATION = 1.0
+# The weight of the predictions' variance beside their left-out error. A fit that rests on a few rows can
+# predict those rows well by luck, and among millions of candidates some always do.
+_PRICE_OF_LEVERAGE = 1.0
+_ENTERED_PER_STEP = 12
+_POOLED_PER_STEP = 30
+
+
+class Entry(NamedTuple):
+    """Entries sort best first."""
+
+    loss: float
+    n_operations: int
+    terms: Terms
+    training: float
+
+
+class Ledger:
+    """Ranks descriptors by left-out error, with a price on leverage and on operations."""
+
+    def __init__(self, nodes: Nodes, problem: Problem) -> None:
+        self.nodes, self.problem = nodes, problem
+        self._n_groups = len(problem.group_edges) - 1
+        self._entries: defaultdict[int, dict[Terms, Entry]] = defaultdict(dict)
+        self._best: dict[int, Entry] = {}
+        self._priority: dict[int, tuple[int, int]] = {}
+        self._pruned: set[Terms] = set()
+        self._steps = 0
+
+    @staticmethod
+    def is_exact(share: float) -> bool:
+        return share < EXACT
+
+    def best(self, size: int) -> Terms:
+        """The best descriptor of a size; no terms if there is none yet."""
+        return self._best[size].terms if size in self._best else ()
+
+    def leaders(self, largest: int) -> list[Terms]:
+        return [self.best(size) for size in range(1, largest + 1)]
+
+    def prefers(self, terms: Terms, other: Terms) -> bool:
+        return self._entries[len(terms)][terms] < self._entries[len(other)][other]
+
+    def extend(self, held: Terms, probe: Probe, share: float, candidates: Ints) -> Terms:
+        """Enter the best descriptors made of the held terms and one candidate, and return the very best.
+
+        ``probe`` holds the held terms, which leave ``share`` of the squared error.
+        """
+        columns = self.nodes.evaluate(candidates)
+        projection = probe.project(columns)
+        usable = projection.scores > 0
+        if not usable.any():
+            return ()
+        candidates, directions = candidates[usable], projection.directions[usable]
+        left_out, training, leverage = left_out_errors(self.problem, probe, directions)
+        counts = self.nodes.n_operations(candidates) + self.nodes.n_operations(np.array(held, dtype=np.int64)).sum()
+        errors = share * (left_out + _PRICE_OF_LEVERAGE * training * leverage / self._n_groups)
+        losses = np.round(np.log(errors + 1e-13 * share + EXACT) + _PRICE_OF_OPERATION * counts / self._n_groups, 9)
+        order = np.lexsort((candidates, counts, losses))
+        self._steps += 1
+        for rank, key in enumerate(candidates[order[:_POOLED_PER_STEP]].tolist()):
+            self._priority[key] = min(self._priority.get(key, (rank + 1, 0)), (rank, -self._steps))
+        simpler = order[counts[order] < np.minimum.accumulate(np.r_[counts.max() + 1, counts[order][:-1]])]
+        found = [
+            self._record(Entry(losses[i], counts[i], tuple(sorted((*held, int(candidates[i])))), share * training[i]))
+            for i in np.union1d(order[:_ENTERED_PER_STEP], simpler)
+        ]
+        return min(found).terms
+
+    def enter(self, terms: Terms) -> None:
+        """Rank a descriptor that was found in another way."""
+        terms = tuple(sorted(terms))
+        if terms not in self._entries[len(terms)]:
+            keys = np.array(terms, dtype=np.int64)
+            self.extend(terms[:-1], *self.problem.probe(self.nodes.evaluate(keys[:-1])), keys[-1:])
+
+    def prune(self, terms: Terms) -> None:
+        """Enter what is left of a descriptor as its least useful term is dropped, again and again."""
+        if len(terms) < 2 or terms in self._pruned:
+            return
+        self._pruned.add(terms)
+        probe = self.problem.start[0]
+        projection = probe.project(self.nodes.evaluate(np.array(terms, dtype=np.int64)))
+        grams = np.stack([projection.directions[:, rows] @ projection.directions[:, rows].T for rows in probe.tasks])
+        kept = list(range(len(terms)))
+        while len(kept) > 1:
+            del kept[int(_costs_of_dropping(grams[:, kept][:, :, kept], projection.dots[kept].T).argmin())]
+            if len(kept) <= self.problem.settings.largest + 1:
+                self.enter(tuple(terms[i] for i in kept))
+
+    def promising(self, size: int, count: int) -> Ints:
+        """The terms of the best descriptors, nearest in size first, then the candidates that ranked highest."""
+        sizes = sorted(self._best, key=lambda other: (abs(other - size), other))
+        keys = [key for other in sizes for key in self.best(other)]
+        keys += sorted(self._priority, key=self._priority.__getitem__)
+        return np.array(list(dict.fromkeys(keys))[:count], dtype=np.int64)
+
+    def ranked(self, largest: int, count: int) -> list[list[Terms]]:
+        """For each size until one is exact, the best descriptors that differ in their fit."""
+        result = []
+        for size in range(1, largest + 1):
+            if size not in self._best:
+                break
+            distinct: dict[str, Terms] = {}
+            for entry in sorted(self._entries[size].values()):
+                distinct.setdefault(f"{entry.training:.7e}", entry.terms)
+                if len(distinct) == count:
+                    break
+            result.append(list(distinct.values()))
+            if self._is_exact_fit(self.best(size)):
+                break
+        return result
+
+    def front(self, largest: int) -> list[Terms]:
+        """The descriptors that no other beats in both operations and left-out error."""
+        entries = [entry for size in range(1, largest + 1) for entry in self._entries[size].values()]
+        front, least = [], np.inf
+        for entry in sorted(entries, key=lambda entry: (entry.n_operations + len(entry.terms), entry)):
+            error = entry.loss - _PRICE_OF_OPERATION * entry.n_operations / self._n_groups
+            if error < least - 1e-6:
+                front.append(entry.terms)
+                least = error
+        return front
+
+    def _is_exact_fit(self, terms: Terms) -> bool:
+        return self.is_exact(self.problem.probe(self.nodes.evaluate(np.array(terms, dtype=np.int64)))[1])
+
+    def _record(self, entry: Entry) -> Entry:
+        size = len(entry.terms)
+        entry = self._entries[size].setdefault(entry.terms, entry)
+        self._best[size] = min(self._best.get(size, entry), entry)
+        return entry
+
+
+def _costs_of_dropping(grams: Floats, dots: Floats) -> Floats:
+    """How much squared error each term's removal adds, from Gram matrices of shape (tasks, terms, terms)."""
+    inverses = np.linalg.inv(grams + 1e-12 * np.eye(grams.shape[1]))
+    coefficients = np.einsum("tab,tb->ta", inverses, dots)
+    return np.asarray((coefficients**2 / np.einsum("taa->ta", inverses)).sum(axis=0))

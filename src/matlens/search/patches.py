@@ -1,0 +1,85 @@
+"""Cutting a space into patches, and dealing the patches into work units of similar cost."""
+
+import heapq
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from matlens.expressions.families import Crossing, Listing
+from matlens.expressions.operators import DISTANCE, OVER, TIMES
+from matlens.expressions.space import Space
+
+_WIDTH = 1024
+_HEIGHT = 8192
+# Costs are in multiply-adds of a single-precision matrix product, of which a core does some 4e10 a second.
+_LEAST_UNIT, _MOST_UNIT = 2e8, 1e11
+_PER_CANDIDATE = 30
+_PER_LISTED_VALUE = 150
+
+
+class Patch(NamedTuple):
+    """Of one family of a space: a range of a crossing's left nodes by a range of its right ones, or listed keys."""
+
+    family: int
+    first: int
+    last: int
+    first_right: int = 0
+    last_right: int = 0
+
+
+def tile_width(n_rows: int, memory: int) -> int:
+    """How many right nodes a tile has. Their values, in a few forms, take up to half of a worker's memory."""
+    return int(np.clip(memory // (2 * 40 * n_rows), 8, _WIDTH))
+
+
+def candidate_cost(family: Crossing | Listing, n_rows: int, n_vectors: int) -> float:
+    """What one candidate costs in a pass whose probe has ``n_vectors`` in its basis."""
+    if isinstance(family, Listing):
+        return _PER_LISTED_VALUE * n_rows
+    if family.operators[0] in (TIMES, OVER):
+        return (n_vectors + 2) * (n_rows + _PER_CANDIDATE / 3)
+    if family.operators[0] is DISTANCE:
+        return 3 * (n_vectors + 2) * (n_rows + _PER_CANDIDATE)
+    return n_rows / len(family.operators) + _PER_CANDIDATE
+
+
+def pass_cost(space: Space, n_vectors: int) -> float:
+    return sum(len(family) * candidate_cost(family, space.nodes.n_rows, n_vectors) for family in space.families)
+
+
+def patches(space: Space, width: int, height: int = _HEIGHT) -> Iterator[tuple[Patch, int]]:
+    """Patches that together hold each candidate once, with the number that each holds."""
+    for number, family in enumerate(space.families):
+        if isinstance(family, Listing):
+            for first in range(0, len(family), 4 * width):
+                last = min(first + 4 * width, len(family))
+                yield Patch(number, first, last), last - first
+            continue
+        for first in range(0, len(family.left), height):
+            start, stop = family.start[first : first + height], family.stop[first : first + height]
+            low, high = int(start.min()), int(stop.max())
+            step = -((low - high) // -((low - high) // width))  # equal widths, none above the limit
+            for first_right in range(low, high, step):
+                last_right = min(first_right + step, high)
+                counts = np.minimum(stop, last_right) - np.maximum(start, first_right)
+                used = np.flatnonzero(counts > 0)
+                if len(used):
+                    patch = Patch(number, first + int(used[0]), first + int(used[-1]) + 1, first_right, last_right)
+                    yield patch, int(counts[used].sum()) * len(family.operators)
+
+
+def work_units(space: Space, n_vectors: int, width: int, jobs: int) -> list[list[Patch]]:
+    """The patches in units of a few seconds at most, and in one for each worker if that is worth its cost."""
+    costs = [candidate_cost(family, space.nodes.n_rows, n_vectors) for family in space.families]
+    costed = sorted(((size * costs[patch.family], patch) for patch, size in patches(space, width)), reverse=True)
+    total = sum(cost for cost, _ in costed)
+    n_units = jobs * int(np.ceil(total / _MOST_UNIT / jobs))
+    n_units = max(1, min(n_units, int(total / _LEAST_UNIT), len(costed)))
+    units: list[list[Patch]] = [[] for _ in range(n_units)]
+    loads = [(0.0, number) for number in range(n_units)]
+    for cost, patch in costed:
+        load, number = loads[0]
+        units[number].append(patch)
+        heapq.heapreplace(loads, (load + cost, number))
+    return [sorted(unit) for unit in units]

@@ -1,0 +1,103 @@
+"""A regression problem as the search sees it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from matlens.arrays import Floats, Ints
+from matlens.search.probe import Probe
+from matlens.search.settings import SearchSettings
+
+# A fit that leaves less than this share of the target's squared spread is exact: only rounding remains.
+EXACT = 1e-19
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Targets with their weights, in rows sorted by task and then by group.
+
+    Attributes:
+        weights: Positive sample weights.
+        tasks: Each row's task number.
+        groups: Labels of rows that are not independent, and so are left out together.
+    """
+
+    target: Floats
+    weights: Floats
+    tasks: Ints
+    groups: Ints
+    settings: SearchSettings
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def take(self, rows: Ints) -> "Problem":
+        """The problem on the given rows, which must be in rising order."""
+        return Problem(self.target[rows], self.weights[rows], self.tasks[rows], self.groups[rows], self.settings)
+
+    def with_settings(self, **changes: object) -> "Problem":
+        return replace(self, settings=replace(self.settings, **changes))  # type: ignore[arg-type]
+
+    @cached_property
+    def edges(self) -> Ints:
+        """Where each task's rows begin, and where the last one's end."""
+        return _run_edges(self.tasks)
+
+    @cached_property
+    def group_edges(self) -> Ints:
+        """Where each group's rows begin within each task, and where the last one's end."""
+        return np.union1d(self.edges, _run_edges(self.groups))
+
+    @cached_property
+    def scale(self) -> Floats:
+        """The square root of each row's share of its task's weight."""
+        return np.sqrt(self.weights / self.per_row(self.per_task(self.weights)))
+
+    @cached_property
+    def importance(self) -> Floats:
+        """The factor on each task's root mean square error when the tasks' errors are combined."""
+        totals = self.per_task(self.weights)
+        if self.settings.task_weighting == "rows":
+            return np.asarray(np.sqrt(totals / totals.sum()))
+        spread = np.ones(len(totals))
+        if self.settings.task_weighting == "scaled" and len(totals) > 1:
+            centred = self.target - self.per_row(self.per_task(self.scale**2 * self.target))
+            spread = np.sqrt(self.per_task((self.scale * centred) ** 2))
+        return np.asarray(1 / np.where(spread > 0, spread, 1) / np.sqrt(len(totals)))
+
+    @cached_property
+    def start(self) -> tuple[Probe, float]:
+        """The probe that holds no term, and the error that its residual stands for."""
+        basis = self.scale[None][: int(self.settings.fit_intercept)]
+        return self.probe_for(self.target * self.per_row(self.importance), basis)
+
+    def probe(self, held: Floats) -> tuple[Probe, float]:
+        """The probe that holds terms of shape (terms, rows), and the share of the squared error that they leave."""
+        probe, error = self.start
+        for column in held:
+            probe = replace(probe, basis=np.vstack([probe.basis, probe.project(column[None]).directions]))
+        probe, left = self.probe_for(self.target * self.per_row(self.importance), probe.basis)
+        return probe, (left / error) ** 2 if error else 0.0
+
+    def probe_for(self, values: Floats, basis: Floats) -> tuple[Probe, float]:
+        """The probe whose residual is what the basis leaves of the values, and that residual's length."""
+        residual = values * self.scale
+        for _ in range(2):
+            residual = residual - (self.per_row(self.per_task(basis * residual)) * basis).sum(axis=0)
+        length = float(np.linalg.norm(residual))
+        if length <= 1e-14 * np.linalg.norm(values * self.scale):
+            return Probe(self.scale, basis, np.zeros(len(self)), self.edges), 0.0
+        return Probe(self.scale, basis, residual / length, self.edges), length
+
+    def per_task(self, values: Floats) -> Floats:
+        """Sums over each task's rows, along the last axis."""
+        return np.add.reduceat(values, self.edges[:-1], axis=-1)
+
+    def per_row(self, values: Floats) -> Floats:
+        """Each task's value repeated for its rows, along the last axis."""
+        return np.repeat(values, self.edges[1:] - self.edges[:-1], axis=-1)
+
+
+def _run_edges(labels: Ints) -> Ints:
+    return np.concatenate([[0], np.flatnonzero(labels[1:] != labels[:-1]) + 1, [len(labels)]])

@@ -1,0 +1,113 @@
+"""Choosing among descriptors by cross-validation: the paper's selection strategies, and the number of terms."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from matlens.arrays import Bools, Floats, Ints
+from matlens.expressions.space import Space
+from matlens.runtime import current
+from matlens.search.least_squares import linear_fit
+from matlens.search.outcome import Outcome, Terms
+from matlens.search.problem import Problem
+
+Method: TypeAlias = Callable[[Space, Problem], Outcome]
+
+SIZE_FOLDS = 5
+_TEST_SHARE = 0.1
+
+
+def by_strategy(method: Method, space: Space, problem: Problem, rng: np.random.Generator) -> Outcome:
+    """Section 5 of the paper. The first round searches each split; the second ranks what it found on fresh ones."""
+    settings = problem.settings
+    first, second = ([_random_test_rows(problem, rng) for _ in range(settings.n_splits)] for _ in range(2))
+    overall = method(space, problem)
+    found = list(current().map(_search_split, (space, problem, method), first, label="Candidate descriptors"))
+    ranked = []
+    for size, fallback in enumerate(overall.ranked, start=1):
+        candidates = sorted({tuple(sorted(best[size - 1])) for best in found if len(best) >= size})
+        errors = split_errors(space, problem, candidates, second)[..., int(settings.strategy == "cv-test")]
+        counts = [space.nodes.n_operations(np.array(terms)).sum() for terms in candidates]
+        means = errors.mean(axis=1)
+        order = np.lexsort((counts, np.rint(means / problem.start[1] * 1e9)))
+        ranked.append([candidates[i] for i in order if np.isfinite(means[i])][: settings.n_best] or fallback)
+    return replace(overall, ranked=ranked)
+
+
+def size_errors(method: Method, space: Space, problem: Problem, rng: np.random.Generator) -> Floats:
+    """The test error of each size, shape (folds, sizes), with the search repeated in each fold."""
+    labels, groups = np.unique(problem.groups, return_inverse=True)
+    folds = (rng.permutation(len(labels)) % SIZE_FOLDS)[groups]
+    tests = [test for fold in np.unique(folds) if (test := _spare_tasks(problem, folds == fold)).any()]
+    errors = np.full((len(tests), problem.settings.largest), np.inf)
+    found = current().map(_search_split, (space, problem, method), tests, label="Choosing the size")
+    for row, best, test in zip(errors, found, tests, strict=True):
+        for size in range(len(row)):  # a search that ends early has fitted exactly, or can do no better
+            row[size] = split_errors(space, problem, best[: size + 1][-1:] or [()], [test])[0, 0, 1]
+    return errors
+
+
+def choose_size(errors: Floats, gains: Sequence[bool]) -> int:
+    """The smallest size whose error is within one standard error of the best, paired over folds.
+
+    Args:
+        errors: Test errors, shape (folds, sizes).
+        gains: For each size, whether it fits better than the smaller ones by more than searching would by chance.
+            The choice goes no further than the last size that does.
+    """
+    largest = max((size for size, gain in enumerate(gains, start=1) if gain), default=1)
+    squares = np.square(np.nan_to_num(errors[:, :largest], nan=1e100, posinf=1e100))
+    if len(squares) < 2:
+        return largest
+    excess = squares - squares[:, [squares.mean(axis=0).argmin()]]
+    # The spread is that of the folds where the size does better, so that one wild fold cannot excuse itself.
+    spread = np.minimum(excess.std(axis=0, ddof=1), 1.5 * np.median(np.abs(excess), axis=0))
+    return int(np.argmax(excess.mean(axis=0) <= spread / np.sqrt(len(squares)))) + 1
+
+
+def real_gains(space: Space, problem: Problem, descriptors: Sequence[Terms]) -> list[bool]:
+    """Whether each descriptor beats the smaller ones by more than the best of the space would on noise."""
+    n_groups = len(problem.group_edges) - 1
+    price = np.log(len(space) + 1)
+    shares = [problem.probe(space.nodes.evaluate(np.array(terms)))[1] for terms in descriptors]
+    scores = n_groups * np.log(np.maximum(shares, 1e-300)) + price * np.arange(len(shares))
+    return [bool(score <= scores[: i + 1].min()) for i, score in enumerate(scores)]
+
+
+def split_errors(space: Space, problem: Problem, descriptors: Sequence[Terms], tests: Sequence[Bools]) -> Floats:
+    """Training and test RMSE with each descriptor fixed and refitted, shape (descriptors, splits, 2)."""
+    errors = np.full((len(descriptors), len(tests), 2), np.inf)
+    importance = (problem.scale * problem.per_row(problem.importance)) ** 2
+    columns = [space.nodes.evaluate(np.array(terms, dtype=np.int64)) for terms in descriptors]
+    for s, test in enumerate(tests):
+        train = np.flatnonzero(~test)
+        training = problem.take(train)
+        for d, values in enumerate(columns):
+            if not np.isfinite(values).all():
+                continue
+            intercepts, coefficients = linear_fit(training, values[:, train])
+            predicted = problem.per_row(intercepts) + (problem.per_row(coefficients.T) * values).sum(axis=0)
+            squares = (predicted - problem.target) ** 2
+            errors[d, s] = [np.sqrt(np.average(squares[rows], weights=importance[rows])) for rows in (~test, test)]
+    return errors
+
+
+def _search_split(shared: tuple[Space, Problem, Method], test: Bools) -> list[Terms]:
+    space, problem, method = shared
+    if current().should_stop():
+        return []
+    train: Ints = np.flatnonzero(~test)
+    return [ranked[0] for ranked in method(space.take(train), problem.take(train)).ranked]
+
+
+def _random_test_rows(problem: Problem, rng: np.random.Generator) -> Bools:
+    labels = np.unique(problem.groups)
+    chosen = rng.choice(labels, max(1, round(_TEST_SHARE * len(labels))), replace=False)
+    return _spare_tasks(problem, np.isin(problem.groups, chosen))
+
+
+def _spare_tasks(problem: Problem, test: Bools) -> Bools:
+    """The test rows, less those of any task that would have none left to train on."""
+    return test & (problem.per_row(problem.per_task(1.0 - test)) > 0)
