@@ -11,6 +11,7 @@ import math
 import os
 import zipfile
 import zlib
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -121,7 +122,10 @@ def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
     content = _member(archive, name)
     stream = io.BytesIO(content)
     np.lib.format.read_magic(stream)
-    shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
+    try:
+        shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
+    except (SyntaxError, TokenError, MemoryError) as error:
+        raise ValueError(f"{name} has no array header") from error
     if dtype.kind not in _NUMERIC:
         raise ValueError(f"{name} holds {dtype}, not numbers")
     if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize != len(content) - stream.tell():

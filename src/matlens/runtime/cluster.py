@@ -9,6 +9,7 @@ import logging
 import math
 import pickle
 import secrets
+import threading
 import time
 import weakref
 from collections import deque
@@ -35,7 +36,8 @@ IDLE_SECONDS = 60.0
 TRIP_SECONDS = 0.02
 """A map that takes less than this is not worth the round trip."""
 
-_TASK_SECONDS = 0.25  # quick units are sent in batches of about this much work
+_TASK_SECONDS = 0.25  # quick units are sent in batches of at least this much work
+_TASKS_PER_SECOND = 100  # and of more on a large cluster, so that the scheduler keeps up
 _POLL_SECONDS = 0.2
 _SURVEY_SECONDS = 5.0
 _LARGE_BYTES = 2**16
@@ -76,6 +78,7 @@ class Cluster:
         self._client = _connect(scheduler) if self._own_client else scheduler
         self._session = f"matlens/{self._client.id}/{secrets.token_hex(4)}"
         self._plugins: set[str] = set()
+        self._news = threading.Event()
         self._sent: dict[int, tuple[weakref.ref[Any], str]] = {}
         self._unit_seconds: dict[object, float] = {}
         self._last_seen_worker = time.monotonic()
@@ -135,30 +138,36 @@ class Cluster:
                 while (
                     start < len(items) and len(tasks) < (AHEAD if estimate < math.inf else 2) * self.threads
                 ):
-                    most = (len(items) - start) / (2 * self.threads)
-                    batch = items[start : start + max(1, int(min(_TASK_SECONDS / estimate, most)))]
-                    key = f"{function.__name__.strip('_')}-{secrets.token_hex(16)}"
-                    tasks.append(_Task(batch, self._client.submit(_run, _Sealed((order, batch)), key=key)))
-                    start += len(batch)
+                    worth = max(_TASK_SECONDS, self.threads / _TASKS_PER_SECOND) / estimate
+                    count = max(1, int(min(worth, (len(items) - start) / (2 * self.threads))))
+                    tasks.append(self._submit(order, items[start : start + count]))
+                    start += count
                 if seconds := self._collect(tasks, finish):
                     estimate = self._unit_seconds[function] = max(sum(seconds) / len(seconds), 1e-6)
                 while tasks and tasks[0].results is not None:
                     yield from tasks.popleft().results or []
         finally:
-            tasks.clear()  # Dask cancels a task when its future is released
+            for task in tasks:
+                if task.results is None:
+                    task.future.release()
             for name in passing:
                 self._unregister(name)
 
+    def _submit(self, order: _Order, items: Sequence[Any]) -> _Task:
+        key = f"{order.function.__name__.strip('_')}-{secrets.token_hex(16)}"
+        future = self._client.submit(_run, _Sealed((order, items)), key=key)
+        future.add_done_callback(lambda _: self._news.set())
+        return _Task(items, future)
+
     def _collect(self, tasks: deque[_Task], finish: Callable[..., None]) -> list[float]:
         """Wait briefly for tasks, take in all that are done, and return the seconds of their units."""
-        running = [task for task in tasks if task.results is None]
-        with suppress(TimeoutError):
-            distributed.wait([task.future for task in running], _POLL_SECONDS, "FIRST_COMPLETED")
+        self._news.wait(_POLL_SECONDS)
+        self._news.clear()
         seconds = []
-        for task in running:
-            if task.future.done():
+        for task in tasks:
+            if task.results is None and task.future.done():
                 try:
-                    outcomes, cut_short = task.future.result(_POLL_SECONDS)
+                    outcomes, cut_short = task.future.result(IDLE_SECONDS)
                 except TimeoutError:  # its worker died with the result, and another is at work on it
                     if task.future.status == "error":
                         raise
