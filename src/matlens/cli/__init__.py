@@ -12,7 +12,18 @@ from matlens import __version__
 from matlens.cli.options import with_option_groups
 from matlens.errors import InputError
 
-_COMMANDS = ("fit", "predict", "check", "features", "compare", "screen", "sisso", "pretrain", "study")
+_COMMANDS = (
+    "fit",
+    "predict",
+    "check",
+    "features",
+    "compare",
+    "screen",
+    "sisso",
+    "pretrain",
+    "dataset",
+    "study",
+)
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -34,7 +45,11 @@ def _program(
 
 for _name in _COMMANDS:
     if find_spec(f"matlens.cli.{_name}"):
-        app.command(_name)(with_option_groups(getattr(import_module(f"matlens.cli.{_name}"), _name)))
+        _command = getattr(import_module(f"matlens.cli.{_name}"), _name)
+        if isinstance(_command, typer.Typer):
+            app.add_typer(_command, name=_name)
+        else:
+            app.command(_name)(with_option_groups(_command))
 
 
 def main(arguments: list[str] | None = None) -> None:

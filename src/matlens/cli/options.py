@@ -6,7 +6,7 @@ A command takes a whole group as one keyword parameter, such as ``reading: Readi
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
-from functools import wraps
+from functools import partial, wraps
 from inspect import Parameter, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command with each dataclass parameter spread into one option per field."""
     declared = signature(command).parameters
-    groups: dict[str, Any] = {
-        name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)
-    }
+    groups: dict[str, Any] = {name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)}
     spread = [
         parameter.replace(kind=Parameter.KEYWORD_ONLY)
         for name, own in declared.items()
@@ -43,30 +41,26 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _panel(title: str) -> Callable[..., Any]:
-    def option(name: str, metavar: str | None, text: str, **more: Any) -> Any:
-        return typer.Option(
-            name, metavar=metavar, help=text, rich_help_panel=title, show_default=False, **more
-        )
-
-    return option
+def option(name: str, metavar: str | None, text: str, **more: Any) -> Any:
+    """An option whose help says all that need be said of its default."""
+    return typer.Option(name, metavar=metavar, help=text, show_default=False, **more)
 
 
-_reading, _features, _search, _runtime = map(_panel, ("Reading", "Features", "Search", "Resources"))
+_reading, _features, _search, _testing, _runtime = (
+    partial(option, rich_help_panel=title) for title in ("Reading", "Features", "Search", "Validation", "Resources")
+)
 
-Data = Annotated[
-    Path, typer.Argument(metavar="DATA", help="A table (CSV, TSV, Excel) or a file of structures.")
-]
+Data = Annotated[Path, typer.Argument(metavar="DATA", help="A table (CSV, TSV, Excel) or a file of structures.")]
 Target = Annotated[
     list[str],
     typer.Option("--target", metavar="COL", help="The column to predict. Repeat for a multi-task fit."),
 ]
 OutFolder = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The folder for the results.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
-Seed = Annotated[
-    int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The seed of the folds and the learners.")
-]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The seed of the folds and the learners.")]
 Sheet = Annotated[str | None, _reading("--sheet", "NAME", "The sheet of an Excel file.")]
+DryRun = Annotated[bool, _runtime("--dry-run", None, "Say what the search would cost, and stop.")]
+Resume = Annotated[bool, _runtime("--resume", None, "Go on from where the same command was cut short.")]
 
 
 @dataclass(frozen=True)
@@ -82,16 +76,18 @@ class Reading:
         list[str] | None,
         _reading("--condition", "COL", "A further input, such as temperature or processing. Repeats."),
     ] = None
-    features: Annotated[
-        list[str] | None, _reading("--feature", "COL", "Use only these columns. Repeats.")
-    ] = None
+    features: Annotated[list[str] | None, _reading("--feature", "COL", "Use only these columns. Repeats.")] = None
     ignore: Annotated[list[str] | None, _reading("--ignore", "COL", "Leave this column out. Repeats.")] = None
     rows: Annotated[
         list[str] | None, _reading("--rows", "TEST", "Keep rows with COL=VALUE, COL<X or COL>X. Repeats.")
     ] = None
-    basis: Annotated[str | None, _reading("--basis", "at|wt", "Whether amounts are atomic or by weight.")] = (
-        None
-    )
+    basis: Annotated[str | None, _reading("--basis", "at|wt", "Whether amounts are atomic or by weight.")] = None
+    elements: Annotated[
+        list[str] | None, _reading("--element", "COL", "A column of one element's amounts. Repeats.")
+    ] = None
+    balance: Annotated[str | None, _reading("--balance", "ELEMENT", "The element that makes up the rest.")] = None
+    table: Annotated[Path | None, _reading("--table", "FILE", "A table of targets for a file of structures.")] = None
+    key: Annotated[str | None, _reading("--id", "COL", "The column that matches that table to the structures.")] = None
     task: Annotated[
         str | None,
         _reading("--task", "KIND", "regression or classification. Default: classes if text or two-valued."),
@@ -114,9 +110,27 @@ class Reading:
 class Features:
     """How materials become numbers. The fields are the keywords of the featuriser."""
 
-    properties: Annotated[
+    tables: Annotated[
         list[Path] | None,
         _features("--properties", "CSV", "Your own table of atom, pair or cluster properties. Repeats."),
+    ] = None
+    properties: Annotated[
+        list[str] | None,
+        _features("--property", "NAME", "Use these properties, not the default ones. Repeats."),
+    ] = None
+    statistics: Annotated[
+        list[str] | None, _features("--statistic", "NAME", "The moments to take of each property. Repeats.")
+    ] = None
+    differences: Annotated[
+        list[str] | None,
+        _features("--difference", "NAME", "The moments of differences between neighbours. Repeats."),
+    ] = None
+    shells: Annotated[int | None, _features("--shells", "N", "The most neighbour shells of a structure.")] = None
+    environments: Annotated[
+        bool | None, _features("--environments/--no-environments", None, "Describe each atom's surroundings.")
+    ] = None
+    sublattices: Annotated[
+        bool | None, _features("--sublattices/--no-sublattices", None, "Tell a compound's sublattices apart.")
     ] = None
     cutoff: Annotated[
         float | None, _features("--cutoff", "ANGSTROM", "The longest bond. Default: found from the shells.")
@@ -138,11 +152,49 @@ class Search:
     ] = None
     max_terms: Annotated[int | None, _search("--max-terms", "N", "The largest size to try.", min=1)] = None
     method: Annotated[str | None, _search("--method", "NAME", "deep (default), sisso or lasso.")] = None
+    space: Annotated[
+        str | None, _search("--space", "NAME", "T0, T1A, T1, T2r (for materials), T2, or depth0 to depth4.")
+    ] = None
+    operators: Annotated[str | None, _search("--operators", "LIST", "Such as '+,-,*,/,sqrt,^2'.")] = None
+    max_operations: Annotated[int | None, _search("--max-operations", "N", "The most in one term.", min=0)] = None
+    max_inputs: Annotated[
+        int | None,
+        _search("--max-inputs", "N", "The most distinct properties or columns in a formula.", min=1),
+    ] = None
+    strategy: Annotated[str | None, _search("--strategy", "NAME", "all (default), cv-train or cv-test.")] = None
+    n_splits: Annotated[int | None, _search("--splits", "N", "The splits of a cv strategy. Default: 50.", min=1)] = None
+    n_screened: Annotated[int | None, _search("--screened", "N", "Candidates that sisso keeps per term.", min=1)] = None
+    n_best: Annotated[int | None, _search("--keep", "N", "Formulas kept of each size. Default: 10.", min=1)] = None
+    fit_intercept: Annotated[
+        bool | None, _search("--intercept/--no-intercept", None, "Whether formulas have a constant.")
+    ] = None
+    task_weighting: Annotated[
+        str | None, _search("--task-weighting", "tasks|rows", "What counts alike in a multi-task fit.")
+    ] = None
+    same_sign: Annotated[bool, _search("--same-sign", None, "Give each term one sign in all tasks.")] = False
 
     def settings(self) -> "SearchSettings":
         from matlens.search.settings import SearchSettings
 
-        return SearchSettings(**_given(self))
+        given = _given(self)
+        if self.operators is not None:
+            given["operators"] = tuple(self.operators.replace(",", " ").split())
+        return SearchSettings(**given)
+
+
+@dataclass(frozen=True)
+class Testing:
+    """What is held out. The fields are keywords of :func:`matlens.fit`."""
+
+    split: Annotated[
+        str | None,
+        _testing("--split", "KIND", "composition (default, with system beside it), system, random or none."),
+    ] = None
+    n_folds: Annotated[int | None, _testing("--n-folds", "N", "Default: 10, and 5 beyond 5,000 rows.")] = None
+    holdout: Annotated[
+        float | None,
+        _testing("--holdout", "SHARE", "Set this share of rows aside, to test the final models."),
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class Intervals:
     half_widths: dict[str, tuple[float, float]]
 
     def around(self, inputs: Inputs, new_system: Bools) -> Floats:
-        """Each row's half width. Where no new system was ever held out, that of known ones is all there is."""
+        """Each row's half width. If no new system was ever held out, it is that of known ones."""
         widths = np.full(len(inputs), np.nan)
         for task, rows in task_masks(inputs).items():
             known, new = self.half_widths.get(task, (np.nan, np.nan))
@@ -78,9 +78,7 @@ class HeldOutErrors:
         for validation in validations:
             errors = np.abs(validation.predictions[model] - validation.held_out.target)
             novelty = (_is_new(g, validation) for g in (problem.inputs.compositions, problem.inputs.systems))
-            parts.append(
-                [part[~validation.undefined[model]] for part in (validation.positions, errors, *novelty)]
-            )
+            parts.append([part[~validation.undefined[model]] for part in (validation.positions, errors, *novelty)])
         return cls(problem, *map(np.concatenate, zip(*parts, strict=True)))
 
     def intervals(self, without: Ints | None = None) -> Intervals:

@@ -52,16 +52,12 @@ def arrangement_mae(observed: Floats, predicted: Floats, compositions: Ints) -> 
     return (float(errors.mean()) if len(errors) else np.nan), len(errors)
 
 
-def confusion_matrix(
-    observed: Ints, predicted: Ints, n_classes: int, weights: Floats | None = None
-) -> Floats:
+def confusion_matrix(observed: Ints, predicted: Ints, n_classes: int, weights: Floats | None = None) -> Floats:
     """Counts, with a row for each observed class and a column for each predicted one."""
     return np.bincount(observed * n_classes + predicted, weights, n_classes**2).reshape(n_classes, n_classes)
 
 
-def classification_metrics(
-    observed: Ints, probabilities: Floats, weights: Floats | None = None
-) -> dict[str, float]:
+def classification_metrics(observed: Ints, probabilities: Floats, weights: Floats | None = None) -> dict[str, float]:
     """F1 weighted by class size, accuracy, balanced accuracy, and the Brier score of the probabilities."""
     n_classes = probabilities.shape[1]
     counts = confusion_matrix(observed, probabilities.argmax(axis=1), n_classes, weights)
@@ -96,9 +92,7 @@ class Calibration:
         confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == observed
         n_bins = int(np.clip(len(observed) // _ROWS_PER_BIN, 1, _CALIBRATION_BINS))
         edges = np.quantile(confidence, np.linspace(0, 1, n_bins + 1)[1:-1])
-        _, bins, counts = np.unique(
-            np.searchsorted(edges, confidence), return_inverse=True, return_counts=True
-        )
+        _, bins, counts = np.unique(np.searchsorted(edges, confidence), return_inverse=True, return_counts=True)
         return cls(np.bincount(bins, confidence) / counts, np.bincount(bins, right) / counts, counts)
 
     @property

@@ -55,6 +55,4 @@ class Problem:
         """The given measurements, by position or mask."""
         weights = None if self.weights is None else self.weights[chosen]
         inputs = self.inputs.take(chosen)
-        return replace(
-            self, inputs=inputs, target=self.target[chosen], rows=self.rows[chosen], weights=weights
-        )
+        return replace(self, inputs=inputs, target=self.target[chosen], rows=self.rows[chosen], weights=weights)

@@ -90,9 +90,7 @@ def groups_of(kind: str, problem: Problem) -> Ints:
     if kind not in KINDS:
         raise unknown("split", kind, [*KINDS, "none"])
     if kind == "system" and problem.inputs.fractions is None:
-        raise InputError(
-            "A table without materials has no alloy systems. Use --split random, or --folds COL."
-        )
+        raise InputError("A table without materials has no alloy systems. Use --split random, or --folds COL.")
     labels = {
         "composition": problem.inputs.compositions,
         "system": problem.inputs.systems,
@@ -127,7 +125,7 @@ def _checked(split: Split) -> Split:
     left = len(split.folds) - np.bincount(split.folds[split.folds >= 0]).max()
     if left < MIN_TRAINING_ROWS:
         raise InputError(
-            f"Too few rows to test on {split.description}: one fold leaves {left} of {len(split.folds)} to learn "
-            f"from, and at least {MIN_TRAINING_ROWS} are needed. Add rows, or choose another --split."
+            f"Too few rows to test on {split.description}: one fold leaves {left} of {len(split.folds)} "
+            f"to learn from, and {MIN_TRAINING_ROWS} are needed. Add rows, or choose another --split."
         )
     return split

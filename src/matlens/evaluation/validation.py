@@ -1,7 +1,7 @@
 """Cross-validation: every model is made afresh in every fold, from that fold's training rows alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,9 +30,9 @@ class Validation:
         undefined: For each model, the rows that it had no value for, which carry the training mean instead.
         scores: Each model's score.
         task_scores: For multi-task data, the scores within each task.
-        failures: Why a model could not be fitted in some fold; that fold's rows count as undefined.
-        size_scores: For each formula model, its score at each fixed number of terms.
-        searches: For each formula model, what the search found in each fold.
+        outcomes: For each model and fold, its ``prediction`` or the ``failure`` that kept it from being
+            fitted; for a formula also the ``n_terms`` chosen, and under ``sizes`` each size's ``terms``.
+        sizes: For each formula model, its validation at every fixed number of terms, as models "1", "2", ...
     """
 
     split: Split
@@ -41,10 +41,9 @@ class Validation:
     predictions: dict[str, Floats]
     undefined: dict[str, Bools]
     scores: dict[str, Score]
-    task_scores: dict[str, dict[str, Score]] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
-    size_scores: dict[str, dict[int, Score]] = field(default_factory=dict)
-    searches: dict[str, list[State]] = field(default_factory=dict)
+    task_scores: dict[str, dict[str, Score]]
+    outcomes: dict[str, list[State]]
+    sizes: dict[str, "Validation"]
 
     @property
     def folds(self) -> Ints:
@@ -63,34 +62,29 @@ def cross_validate(
 
     If the run is cut short, only folds that all models finished are kept, and a split with none is left out.
     """
-    units = [
-        (s, fold, name) for s, split in enumerate(splits) for fold in range(len(split)) for name in recipes
-    ]
+    units = [(s, fold, name) for s, split in enumerate(splits) for fold in range(len(split)) for name in recipes]
     shared = (dict(recipes), problem, [split.folds for split in splits], seed)
     results = current().map(_run_fold, shared, units, label="Validating", key=shared)
     outcomes = dict(zip(units, results, strict=True))
     validations = []
     for s, split in enumerate(splits):
-        folds = {fold: {name: outcomes[s, fold, name] for name in recipes} for fold in range(len(split))}
-        finished = {fold: models for fold, models in folds.items() if all(models.values())}
-        if finished:
-            validations.append(_assemble(problem, split, finished))
+        if done := [fold for fold in range(len(split)) if all(outcomes[s, fold, name] for name in recipes)]:
+            finished = {name: [outcomes[s, fold, name] for fold in done] for name in recipes}
+            validations.append(_assemble(problem, split, finished, done))
     return validations
 
 
 def validate_fitted(models: Mapping[str, Model], problem: Problem, split: Split) -> Validation:
     """Score models that were fitted without the split's one fold on that fold."""
     test = problem.take(split.folds == 0)
-    return _assemble(problem, split, {0: {name: _outcome(model, test) for name, model in models.items()}})
+    return _assemble(problem, split, {name: [_outcome(model, test)] for name, model in models.items()}, [0])
 
 
 def fit_model(recipe: Recipe, problem: Problem, seed: int) -> Model:
     return recipe.fit(problem.inputs, problem.target, problem.weights, problem.n_classes, seed)
 
 
-def _run_fold(
-    shared: tuple[dict[str, Recipe], Problem, list[Ints], int], unit: tuple[int, int, str]
-) -> State:
+def _run_fold(shared: tuple[dict[str, Recipe], Problem, list[Ints], int], unit: tuple[int, int, str]) -> State:
     """One model's outcome in one fold, or nothing if it was not finished."""
     (recipes, problem, folds, seed), (split, fold, name) = shared, unit
     if current().should_stop():
@@ -105,48 +99,51 @@ def _run_fold(
 def _outcome(model: Any, test: Problem) -> State:
     outcome: State = {"prediction": model.predict(test.inputs)}
     if hasattr(model, "formulas"):
-        outcome["sizes"] = {str(n): model.predict(test.inputs, n_terms=n) for n in model.formulas}
-        terms = {str(n): [str(term) for term in formula.terms] for n, formula in model.formulas.items()}
-        outcome["search"] = {"n_terms": model.n_terms, "terms": terms}
+        outcome["n_terms"] = model.n_terms
+        outcome["sizes"] = {}
+        for size in range(1, model.settings.largest + 1):
+            n = min(size, len(model.formulas))  # a search that ended early answers with its largest formula
+            terms = [str(term) for term in model.formulas[n - 1].terms]
+            outcome["sizes"][str(size)] = {"prediction": model.predict(test.inputs, n), "terms": terms}
     return outcome
 
 
-def _assemble(problem: Problem, split: Split, outcomes: dict[int, dict[str, State]]) -> Validation:
-    positions = np.flatnonzero(np.isin(split.folds, list(outcomes)))
+def _assemble(problem: Problem, split: Split, outcomes: dict[str, list[State]], done: list[int]) -> Validation:
+    """Join each model's outcomes, one for each fold that was done."""
+    positions = np.flatnonzero(np.isin(split.folds, done))
     held_out, folds = problem.take(positions), split.folds[positions]
-    fallback = np.empty(
-        (len(positions),) if problem.classes is None else (len(positions), len(problem.classes))
+    order = np.argsort(np.argsort(folds, kind="stable"))
+    means = [_training_mean(problem, split.folds == fold) for fold in done]
+    predictions, undefined = {}, {}
+    for name, own in outcomes.items():
+        parts = [outcome.get("prediction", mean * np.nan) for outcome, mean in zip(own, means, strict=True)]
+        predictions[name] = np.concatenate(parts)[order]
+        undefined[name] = ~np.isfinite(predictions[name]).reshape(len(order), -1).all(axis=1)
+        predictions[name][undefined[name]] = np.concatenate(means)[order][undefined[name]]
+
+    def scores(rows: Bools) -> dict[str, Score]:
+        part = held_out.take(rows)
+        return {m: Score.of(part, folds[rows], predictions[m][rows], undefined[m][rows]) for m in outcomes}
+
+    tasks = {} if problem.inputs.tasks is None else task_masks(held_out.inputs)
+    searched = {name: own for name, own in outcomes.items() if any("sizes" in outcome for outcome in own)}
+    return Validation(
+        split=split,
+        positions=positions,
+        held_out=held_out,
+        predictions=predictions,
+        undefined=undefined,
+        scores=scores(np.ones(len(folds), bool)),
+        task_scores={task: scores(rows) for task, rows in tasks.items()},
+        outcomes=outcomes,
+        sizes={name: _assemble(problem, split, _by_size(own), done) for name, own in searched.items()},
     )
-    for fold in outcomes:
-        fallback[folds == fold] = _training_mean(problem, split.folds == fold)
 
-    def gathered(parts: list[Floats | None]) -> tuple[Floats, Bools]:
-        values = np.full(fallback.shape, np.nan)
-        for fold, part in zip(outcomes, parts, strict=True):
-            values[folds == fold] = np.nan if part is None else part
-        undefined = ~np.isfinite(values).reshape(len(values), -1).all(axis=1)
-        values[undefined] = fallback[undefined]
-        return values, undefined
 
-    found = Validation(split, positions, held_out, {}, {}, {})
-    for name in next(iter(outcomes.values())):
-        own = [models[name] for models in outcomes.values()]
-        found.predictions[name], found.undefined[name] = gathered([o.get("prediction") for o in own])
-        found.scores[name] = Score.of(held_out, folds, found.predictions[name], found.undefined[name])
-        found.failures.update({name: o["failure"] for o in own if "failure" in o})
-        if searched := [o for o in own if "search" in o]:
-            found.searches[name] = [o["search"] for o in searched]
-            found.size_scores[name] = {
-                n: Score.of(held_out, folds, *gathered([o.get("sizes", {}).get(str(n)) for o in own]))
-                for n in sorted({int(n) for o in searched for n in o["sizes"]})
-            }
-    if problem.inputs.tasks is not None:
-        for task, rows in task_masks(held_out.inputs).items():
-            found.task_scores[task] = {
-                name: Score.of(held_out.take(rows), folds[rows], values[rows], found.undefined[name][rows])
-                for name, values in found.predictions.items()
-            }
-    return found
+def _by_size(outcomes: list[State]) -> dict[str, list[State]]:
+    """A formula model's outcomes, as those of one model for each number of terms."""
+    sizes = [outcome.get("sizes", {}) for outcome in outcomes]
+    return {n: [fold.get(n, {}) for fold in sizes] for n in sorted(set().union(*sizes), key=int)}
 
 
 def _training_mean(problem: Problem, held: Bools) -> Floats:

@@ -126,7 +126,7 @@ class TabulatedModel:
         conversion = own.conversion(self.unit) if own and self.unit else (1.0, 0.0)
         if conversion is None:
             raise InputError(
-                f"The property {self.source!r} is in {own}, so its mean cannot stand for a target in {self.unit}. "
+                f"The property {self.source!r} is in {own}, and the target in {self.unit}. "
                 "Name a property that is the target's own value for each element or pair."
             )
         self.conversion_ = conversion
@@ -158,9 +158,7 @@ class TabulatedModel:
 
 def _fractions(inputs: Inputs) -> Floats:
     if inputs.fractions is None:
-        raise InputError(
-            "Interpolating between elements or binaries needs a column of formulas or structures."
-        )
+        raise InputError("Interpolating between elements or binaries needs a column of formulas or structures.")
     return inputs.fractions
 
 

@@ -11,7 +11,7 @@ from matlens.features.inputs import Inputs
 class Model(Protocol):
     """A learner over :class:`Inputs`. All that it learns, it learns in ``fit`` from the rows given there.
 
-    A class in the registry also has a constructor that takes ``n_classes`` (None for regression) and ``seed``,
+    A class in the registry has a constructor that takes ``n_classes`` (None for regression) and ``seed``,
     and a class method ``from_state`` that checks shapes and indices and raises ValueError on damage.
     """
 

@@ -21,9 +21,7 @@ class PerTaskModel:
 
     def fit(self, inputs: Inputs, target: NDArray[Any], weights: Floats | None = None) -> Self:
         for task, rows in task_masks(inputs).items():
-            self.models[task].fit(
-                _single(inputs, rows), target[rows], None if weights is None else weights[rows]
-            )
+            self.models[task].fit(_single(inputs, rows), target[rows], None if weights is None else weights[rows])
         return self
 
     def predict(self, inputs: Inputs) -> Floats:

@@ -17,6 +17,9 @@ _CLASSES = {
     "formula": "formula_model.FormulaModel",
     "ensemble": "ensemble.EnsembleModel",
     "forest": "forest.ForestModel",
+    "dnn": "neural.DNN",
+    "cnn1": "neural.CNN1",
+    "cnn2": "neural.CNN2",
     "conditions": "forest.ConditionsModel",
     "mean": "baselines.MeanModel",
     "vegard": "baselines.VegardModel",
@@ -42,9 +45,7 @@ class Recipe:
 
         if inputs.tasks is None or self.kind in _SHARE_TERMS_ACROSS_TASKS:
             return new().fit(inputs, target, weights)
-        return PerTaskModel({task: new() for task in task_masks(inputs)}, n_classes).fit(
-            inputs, target, weights
-        )
+        return PerTaskModel({task: new() for task in task_masks(inputs)}, n_classes).fit(inputs, target, weights)
 
 
 def model_class(kind: str) -> Any:
@@ -54,15 +55,17 @@ def model_class(kind: str) -> Any:
     return getattr(import_module(f"matlens.models.{module}"), name)
 
 
-def model_to_state(kind: str, model: Model) -> State:
+def model_to_state(model: Model) -> State:
+    """A fitted model as plain data, with the kind that :func:`model_from_state` needs."""
+    own = type(next(iter(model.models.values())) if isinstance(model, PerTaskModel) else model)
+    home = f"{own.__module__.removeprefix('matlens.models.')}.{own.__name__}"
+    kind = next(kind for kind, place in _CLASSES.items() if place == home)
     return {"kind": kind, "per_task": isinstance(model, PerTaskModel), "fitted": model.to_state()}
 
 
 def model_from_state(state: State) -> Model:
     restore, fitted = model_class(state["kind"]).from_state, state["fitted"]
     if state["per_task"]:
-        return PerTaskModel(
-            {task: restore(part) for task, part in fitted["tasks"].items()}, fitted["n_classes"]
-        )
+        return PerTaskModel({task: restore(part) for task, part in fitted["tasks"].items()}, fitted["n_classes"])
     model: Model = restore(fitted)
     return model

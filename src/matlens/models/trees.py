@@ -111,9 +111,7 @@ class Trees:
 
     @classmethod
     def from_state(cls, state: State) -> "Trees":
-        arrays = {
-            name: np.asarray(state[name]).astype(kind, casting="same_kind") for name, kind in _TYPES.items()
-        }
+        arrays = {name: np.asarray(state[name]).astype(kind, casting="same_kind") for name, kind in _TYPES.items()}
         trees = cls(**state | arrays)
         if not trees._is_sound():
             raise ValueError("a tree has an index out of range or arrays of unequal length")

@@ -1,0 +1,149 @@
+"""A fit's plan and findings, as the terminal shows them."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+
+from matlens.cli.check import print_audit
+from matlens.evaluation.scores import Score
+from matlens.evaluation.validation import Validation
+from matlens.findings.fit import FitFindings
+from matlens.findings.fit_formulas import FormulaFindings
+from matlens.findings.fit_verdict import figure, verdict
+from matlens.readers.audit import counted
+from matlens.study.fit_plan import Plan
+
+_LABELS = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "mae_arr": "MAE_arr",
+    "f1": "F1",
+    "balanced_accuracy": "balanced accuracy",
+}
+_CHOSEN_BY = {"request": "as asked", "folds": "chosen by validation", "search": "chosen within the search"}
+
+_console = Console(markup=False, highlight=False, emoji=False)
+
+
+def show_plan(plan: Plan) -> None:
+    """How the data were read, what will be done, and what it should cost."""
+    print_audit(plan.dataset.audit, _console, short=True)
+    tests = [f"{split.description} ({len(split)} folds)" for split in plan.splits]
+    tests += [plan.holdout.description] if plan.holdout else []
+    _say(*plan.notes, "", f"Models: {', '.join(plan.recipes)}. Tested on: {', '.join(tests) or 'nothing'}.")
+
+
+def show_first_formulas(found: FormulaFindings) -> None:
+    """The formulas as soon as they are found, while validation goes on."""
+    _heading("Formulas on all rows, not yet validated")
+    for n, size in found.sizes.items():
+        metric = next(iter(size.train))
+        _say(f"{counted(n, 'term')}, training {_LABELS[metric]} {figure(size.train[metric])}")
+        _say(*(f"    {_of_task(task)}{formula}" for task, formula in size.formulas.items()))
+
+
+def show_findings(findings: FitFindings) -> None:
+    for task in findings.targets if findings.validations else ():
+        unit = findings.targets[task].unit
+        _heading("Held-out scores" + (f" for {task}" if task else "") + (f", errors in {unit}" if unit else ""))
+        _show_scores(findings, task)
+    if findings.formula:
+        _show_sizes(findings.formula, findings.validations)
+        _show_formula(findings.formula)
+    _heading("Verdict")
+    _say(*verdict(findings), *findings.remarks)
+
+
+def show_files(folder: Path, findings: FitFindings) -> None:
+    _say("", f"Report: {folder / 'report.html'}")
+    _say(f"Predict with: matlens predict {shlex.quote(str(folder / 'model.matlens'))} NEW_ROWS")
+    if findings.stopped:
+        _say("To finish the run, repeat the command with --resume.")
+
+
+def _show_scores(findings: FitFindings, task: str) -> None:
+    """All metrics on the split asked for, and the main one on each further split."""
+    splits = [(v, v.task_scores.get(task) if task else v.scores) for v in findings.validations]
+    (first, own), *others = [(validation, scores) for validation, scores in splits if scores] or [(None, None)]
+    if first is None or own is None:
+        return
+    main, *metrics = [metric for metric in _LABELS if metric in own["mean"].pooled]
+    headers = [f"{_LABELS[main]} on\n{v.split.description}" for v in (first, *(v for v, _ in others))]
+    rows = [
+        [
+            model + (" *" if model == findings.best else ""),
+            *(_with_spread(scores[model]) for scores in (own, *(scores for _, scores in others))),
+            *(_metric(score, metric) for metric in metrics),
+        ]
+        for model, score in own.items()
+    ]
+    _table(["", *headers, *(_LABELS[metric] for metric in metrics)], rows)
+    _say(f"* used by predict. ± is the spread over folds. The last columns are on {first.split.description}.")
+
+
+def _show_sizes(found: FormulaFindings, validations: Sequence[Validation]) -> None:
+    metric = next(iter(found.chosen.train))
+    _heading(f"{_LABELS[metric]} against number of terms" + (", searched afresh in each fold" if validations else ""))
+    rows = [
+        [
+            f"{n} *" if n == found.n_terms else str(n),
+            figure(size.train[metric]),
+            *(_with_spread(size.held_out.get(validation.split.kind)) for validation in validations),
+        ]
+        for n, size in found.sizes.items()
+    ]
+    _table(["terms", "training", *(validation.split.description for validation in validations)], rows)
+
+
+def _show_formula(found: FormulaFindings) -> None:
+    _heading(f"Formula with {counted(found.n_terms, 'term')}, {_CHOSEN_BY[found.chosen_by]}")
+    _say(*(f"{_of_task(task)}{formula}" for task, formula in found.chosen.formulas.items()))
+    for variable in found.chosen.formula.variables:
+        meaning = variable.description if variable.description not in ("", variable.name, variable.header) else ""
+        if meaning or variable.unit:
+            _say(f"    {variable.header}" + (f": {meaning}" if meaning else ""))
+
+
+def _metric(score: Score, metric: str) -> str:
+    return (
+        f"{score.mean[metric]:.2f}" if metric == "r2" and abs(score.mean[metric]) < 100 else figure(score.mean[metric])
+    )
+
+
+def _with_spread(score: Score | None) -> str:
+    if score is None:
+        return "-"
+    spread = f" ± {figure(score.std[score.metric], 2)}" if len(score.losses) > 1 else ""
+    return figure(score.mean[score.metric]) + spread
+
+
+def _of_task(task: str) -> str:
+    return f"[{task}] " if task else ""
+
+
+def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for position, header in enumerate(headers):
+        table.add_column(header, justify="right" if position else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    _console.print(table)
+
+
+def _heading(text: str) -> None:
+    _console.print()
+    _console.print(_printable(text), style="bold", soft_wrap=True)
+
+
+def _say(*lines: str) -> None:
+    """Lines are never broken, so that a formula can be copied whole."""
+    for line in lines:
+        _console.print(_printable(line), soft_wrap=True)
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,46 @@
+"""``matlens predict``: new rows through a saved model."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from matlens.cli.options import Data, Overwrite, Sheet, option
+from matlens.errors import InputError
+
+
+def predict(
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.matlens, or its folder.")],
+    data: Data,
+    out: Annotated[Path | None, option("--out", "FILE", "The CSV file. Default: standard output.")] = None,
+    overwrite: Overwrite = False,
+    model: Annotated[str | None, option("--model", "NAME", "Default: the best validated one.")] = None,
+    terms: Annotated[int | None, option("--terms", "N", "Use the formula of this size.", min=1)] = None,
+    rank: Annotated[int | None, option("--rank", "N", "Use a runner-up formula; 2 is the next best.", min=1)] = None,
+    formula: Annotated[str | None, option("--formula", "COL", "The column of formulas.")] = None,
+    structure: Annotated[str | None, option("--structure", "COL", "The column of structure files.")] = None,
+    basis: Annotated[str | None, option("--basis", "at|wt", "Default: as in the fitted data.")] = None,
+    sheet: Sheet = None,
+) -> None:
+    """Predict new rows: each comes back in order, with a prediction, a 90% interval and any warning."""
+    from matlens.readers.audit import counted
+    from matlens.readers.write import write_csv
+    from matlens.storage.predictor import load
+
+    if out is not None and out.exists() and not overwrite:
+        raise InputError(f"{out} already exists. Choose another file with --out, or pass --overwrite.")
+    predictor = load(model_file)
+    reading = {"formula": formula, "structure": structure, "basis": basis, "sheet": sheet}
+    table = predictor.predict(data, model, n_terms=terms, rank=rank, **reading)
+    write_csv(table, out or sys.stdout)
+
+    used = model or ("formula" if terms or rank else predictor.best)
+    tasks = ["", *(f" {task}" for task in predictor.schema.tasks)]
+    blank = table.filter([f"prediction{task}" for task in tasks]).isna().any(axis=1)
+    warned = (table.filter([f"warning{task}" for task in tasks]) != "").any(axis=1) & ~blank
+    print(
+        f"{counted(len(table), 'row')} through the model {used!r}: {warned.sum():,} with a warning, "
+        f"{blank.sum():,} with no prediction.",
+        file=sys.stderr,
+    )

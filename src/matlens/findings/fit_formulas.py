@@ -1,0 +1,122 @@
+"""What a formula search found, with the evidence that a scientist needs to believe it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from matlens.arrays import Floats
+from matlens.evaluation.scores import Score
+from matlens.expressions.expression import Expression
+from matlens.expressions.formula import Formula
+
+ByTask = dict[str, Formula]
+"""One set of terms with its coefficients for each task. Data with one task have it under the name ""."""
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    """How often the folds' own searches found the same terms as the search on all rows.
+
+    Attributes:
+        n_searches: The folds searched.
+        terms: For each term of the formula, the searches that chose it.
+        descriptor: The searches that chose all of its terms.
+        others: The terms most often chosen in their place, with their counts.
+    """
+
+    n_searches: int
+    terms: tuple[int, ...]
+    descriptor: int
+    others: tuple[tuple[str, int], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Size:
+    """The best formula with one number of terms.
+
+    Attributes:
+        formulas: The formula found on all rows.
+        runners_up: The next best, from rank 2 on; each is complete, and ``predict`` takes its rank.
+        train: The metrics on the rows that it was fitted to.
+        held_out: For each kind of split, the score with the whole search repeated in every fold. For
+            "holdout" it is this very formula's.
+        fixed: The score on the first split with these terms kept and only the coefficients refitted. The
+            terms were chosen with the test rows in view, so it flatters and is never called held out.
+        fixed_train_rmse: Those refits' training error in each fold.
+        recurrence: Of its terms over the first split's folds.
+        term_values: Each term on each fitted row, shape (rows, terms).
+    """
+
+    formulas: ByTask
+    runners_up: tuple[ByTask, ...]
+    train: dict[str, float]
+    held_out: dict[str, Score]
+    fixed: Score | None
+    fixed_train_rmse: Floats | None
+    recurrence: Recurrence | None
+    term_values: Floats
+
+    @property
+    def formula(self) -> Formula:
+        """The formula, or the first task's: the terms and their complexity are those of all tasks."""
+        return next(iter(self.formulas.values()))
+
+    @property
+    def term_correlations(self) -> Floats:
+        return correlations(self.term_values)
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A formula as a point of accuracy against complexity.
+
+    Attributes:
+        rank: Its rank among the formulas of its size, or None if it was kept only for being simple.
+        complexity: N_op + N_fk.
+        on_front: Whether no other formula is both as simple and more accurate on the training rows.
+    """
+
+    formula: Formula
+    rank: int | None
+    complexity: int
+    train_rmse: float
+    on_front: bool
+
+
+@dataclass(frozen=True, eq=False)
+class FormulaFindings:
+    """The formulas of every size.
+
+    Attributes:
+        sizes: By number of terms.
+        n_terms: The size that ``predict`` uses.
+        chosen_by: "request", "folds" (those of the first split), or "search" (its own inner validation).
+        contenders: Every formula and runner-up, simplest first.
+        pool: The screened candidates from which the terms were chosen, in the order found.
+        pool_correlations: Their absolute Pearson correlations.
+    """
+
+    sizes: dict[int, Size]
+    n_terms: int
+    chosen_by: str
+    contenders: tuple[Contender, ...]
+    pool: tuple[Expression, ...]
+    pool_correlations: Floats
+
+    @property
+    def chosen(self) -> Size:
+        return self.sizes[self.n_terms]
+
+
+def correlations(columns: Floats) -> Floats:
+    """The absolute Pearson correlation of every pair of columns."""
+    scaled = columns / np.abs(columns).max(axis=0).clip(min=np.finfo(float).tiny)
+    centred = scaled - scaled.mean(axis=0)
+    unit = centred / np.linalg.norm(centred, axis=0).clip(min=np.finfo(float).tiny)
+    return np.abs(unit.T @ unit).clip(max=1)
+
+
+def mean_correlation(matrix: Floats) -> float:
+    """The mean over pairs of different columns; NaN for a single column."""
+    pairs = matrix[np.triu_indices(len(matrix), 1)]
+    return float(pairs.mean()) if len(pairs) else np.nan

@@ -1,0 +1,100 @@
+"""The evidence about a fit's formulas: their errors, how often they recur, and how alike their terms are."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from matlens.arrays import Bools, Floats
+from matlens.evaluation.problem import Problem
+from matlens.evaluation.scores import Score
+from matlens.evaluation.splits import Split
+from matlens.evaluation.validation import Validation
+from matlens.expressions.formula import Formula
+from matlens.findings.fit_formulas import Contender, FormulaFindings, Recurrence, Size, correlations
+from matlens.models.formula_model import named_columns
+from matlens.models.per_task import task_masks
+from matlens.search.engine import Discovery
+from matlens.study.fit_plan import Plan
+
+# SISSO jobs can keep tens of thousands of candidates and formulas; no reader looks at more than these.
+_POOL_SHOWN = 200
+_RANKS_SHOWN = 50
+_OTHER_TERMS_SHOWN = 5
+
+
+def formula_findings(plan: Plan, model: Any, validations: Sequence[Validation], chosen_by: str) -> FormulaFindings:
+    """The findings on a formula model that was fitted to ``plan.problem``."""
+    values, found = named_columns(plan.problem.inputs), model.discovery
+    by_size = [validation.sizes["formula"] for validation in validations if "formula" in validation.sizes]
+    sizes = {n: _size(plan, model, n, values, by_size) for n in range(1, len(model.formulas) + 1)}
+    pool = found.pool[:_POOL_SHOWN]
+    columns = np.array([term.evaluate(values) for term in pool]).reshape(len(pool), len(plan.problem)).T
+    return FormulaFindings(sizes, model.n_terms, chosen_by, _contenders(found), pool, correlations(columns))
+
+
+def _size(plan: Plan, model: Any, n: int, values: dict[str, Floats], validations: list[Validation]) -> Size:
+    problem, ranked = plan.problem, model.discovery.ranked[n - 1][:_RANKS_SHOWN]
+    best, *runners_up = (dict(zip(model.tasks, formulas, strict=True)) for formulas in ranked)
+    formula = next(iter(best.values()))
+    term_values = formula.term_values(values)
+    fixed, fixed_train, recurrence = None, None, None
+    if validations and validations[0].split is not plan.holdout:
+        recurrence = _recurrence(formula, [o["terms"] for o in validations[0].outcomes[str(n)] if o])
+        if problem.classes is None:
+            intercept = np.ones((len(problem), int(plan.settings.search.fit_intercept)))
+            fixed, fixed_train = _with_terms_fixed(problem, validations[0].split, np.hstack([intercept, term_values]))
+    return Size(
+        formulas=best,
+        runners_up=tuple(runners_up),
+        train=Score.of(problem, np.zeros(len(problem), int), model.predict(problem.inputs, n)).pooled,
+        held_out={validation.split.kind: validation.scores[str(n)] for validation in validations},
+        fixed=fixed,
+        fixed_train_rmse=fixed_train,
+        recurrence=recurrence,
+        term_values=term_values,
+    )
+
+
+def _recurrence(formula: Formula, searches: list[list[str]]) -> Recurrence:
+    own = [str(term) for term in formula.terms]
+    counts = Counter(term for terms in searches for term in terms)
+    others = [(term, count) for term, count in counts.most_common() if term not in own]
+    return Recurrence(
+        n_searches=len(searches),
+        terms=tuple(counts[term] for term in own),
+        descriptor=sum(set(terms) == set(own) for terms in searches),
+        others=tuple(others[:_OTHER_TERMS_SHOWN]),
+    )
+
+
+def _with_terms_fixed(problem: Problem, split: Split, design: Floats) -> tuple[Score, Floats]:
+    """The score, and each fold's training RMSE, when only the coefficients are refitted in each fold."""
+    design = design / np.abs(design).max(axis=0).clip(min=np.finfo(float).tiny)
+    weights = np.ones(len(problem)) if problem.weights is None else problem.weights
+    tested, train_errors = np.empty(len(problem)), []
+    for fold in range(len(split)):
+        train: Bools = split.folds != fold
+        fitted = np.empty(len(problem))
+        for rows in task_masks(problem.inputs).values():
+            root = np.sqrt(weights * (rows & train))
+            fitted[rows] = design[rows] @ np.linalg.lstsq(design * root[:, None], problem.target * root)[0]
+        tested[~train] = fitted[~train]
+        train_errors.append(np.sqrt(np.average((fitted - problem.target) ** 2, weights=weights * train)))
+    return Score.of(problem, split.folds, tested), np.array(train_errors)
+
+
+def _contenders(found: Discovery) -> tuple[Contender, ...]:
+    ranks = {formulas: rank for size in found.ranked for rank, formulas in enumerate(size[:_RANKS_SHOWN], 1)}
+    contenders = [
+        Contender(
+            formula=formulas[0],
+            rank=ranks.get(formulas),
+            complexity=formulas[0].complexity,
+            train_rmse=float(np.sqrt(np.mean([formula.train_rmse**2 for formula in formulas]))),
+            on_front=formulas in found.front,
+        )
+        for formulas in dict.fromkeys([*ranks, *found.front])
+    ]
+    return tuple(sorted(contenders, key=lambda contender: (contender.complexity, contender.train_rmse)))

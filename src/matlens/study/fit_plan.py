@@ -1,0 +1,201 @@
+"""What a fit will do, settled and checked before any model is fitted."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from matlens.arrays import State
+from matlens.errors import InputError, unknown
+from matlens.evaluation.problem import Problem
+from matlens.evaluation.splits import Split, groups_of, holdout_split, make_split, user_split
+from matlens.expressions.variables import Variable, variable_of
+from matlens.features.featuriser import Featuriser
+from matlens.features.inputs import Inputs
+from matlens.findings.fit import MODEL_NAMES
+from matlens.models.per_task import task_masks
+from matlens.models.registry import Recipe
+from matlens.readers.audit import counted, listed
+from matlens.readers.dataset import Dataset
+from matlens.search.settings import SearchSettings
+
+MIN_ROWS = 5
+_NETWORKS = ("dnn", "cnn1", "cnn2")
+_INTERPOLATIONS = ("vegard", "binaries")
+
+
+@dataclass(frozen=True)
+class FitSettings:
+    """The choices of a fit; :func:`matlens.fit` describes them."""
+
+    models: tuple[str, ...] = ()
+    split: str | None = None
+    n_folds: int | None = None
+    holdout: float | None = None
+    search: SearchSettings = field(default_factory=SearchSettings)
+    vegard: str | None = None
+    binaries: str | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A fit that is ready to run.
+
+    Attributes:
+        whole: Every usable measurement.
+        problem: Those that models learn from: all but a hold-out set.
+        targets: Each task's target.
+        recipes: The models by name. The mean is always among them.
+        splits: The splits of ``problem``, the one asked for first.
+        holdout: The split of ``whole`` that sets rows aside.
+    """
+
+    dataset: Dataset
+    settings: FitSettings
+    featuriser: Featuriser
+    whole: Problem
+    problem: Problem
+    targets: dict[str, Variable]
+    recipes: dict[str, Recipe]
+    splits: tuple[Split, ...]
+    holdout: Split | None
+    notes: tuple[str, ...]
+
+    def describe(self) -> State:
+        """The settings really used, as plain data."""
+        settings = self.settings
+        return {
+            "models": list(self.recipes),
+            "splits": {split.kind: len(split) for split in self.splits},
+            "holdout": settings.holdout,
+            "seed": settings.seed,
+            "vegard": settings.vegard,
+            "binaries": settings.binaries,
+            "features": [variable.header for variable in self.problem.inputs.variables],
+            "search": settings.search.describe(self.problem.inputs.variables) if "formula" in self.recipes else None,
+        }
+
+
+def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | None = None) -> Plan:
+    """Compute the features, and settle the models and folds. Whatever cannot work is refused here."""
+    if not isinstance(dataset, Dataset):
+        raise InputError("Read the data first, as in matlens.fit(matlens.read('alloys.csv', target='HV')).")
+    featuriser = (featuriser or Featuriser()).fit(dataset)
+    whole = Problem.of(dataset, featuriser.transform(dataset.materials, dataset.columns, dataset.tasks))
+    _check_rows(whole, dataset)
+    kind, notes = _split_kind(whole, dataset, settings)
+    holdout, kept = None, np.ones(len(whole), bool)
+    if settings.holdout is not None:
+        grouping = "composition" if kind in ("none", "folds") else kind
+        holdout = holdout_split(grouping, whole, settings.holdout, settings.seed)
+        kept = holdout.folds < 0
+    problem = whole.take(kept)
+    splits = []
+    if kind == "folds" and dataset.folds is not None:
+        splits.append(user_split(dataset.folds[kept]))
+    elif kind != "none":
+        splits.append(make_split(kind, problem, settings.n_folds, settings.seed))
+    if kind == "composition" and problem.inputs.fractions is not None:
+        if obstacle := _obstacle_to_systems(problem):
+            notes.append(f"There is no separate test on new alloy systems: {obstacle}.")
+        else:
+            splits.append(make_split("system", problem, settings.n_folds, settings.seed))
+    targets = {
+        task: variable_of(task if task in dataset.target_names else dataset.target_names[0])
+        for task in task_masks(problem.inputs)
+    }
+    recipes = _recipes(problem, targets, settings)
+    notes = [*featuriser.notes, *notes, *(_rare_classes(problem, splits[0]) if splits else [])]
+    return Plan(dataset, settings, featuriser, whole, problem, targets, recipes, tuple(splits), holdout, tuple(notes))
+
+
+def _check_rows(problem: Problem, dataset: Dataset) -> None:
+    source, reasons = dataset.audit.source, problem.inputs.problems
+    if reasons is not None:
+        places = [f"row {row}: {reason}" for row, reason in zip(problem.rows, reasons, strict=True) if reason]
+        raise InputError(f"{source} has rows that cannot be described. {listed(places)}")
+    for task, rows in task_masks(problem.inputs).items():
+        name = task or dataset.target_names[0]
+        if rows.sum() < MIN_ROWS:
+            raise InputError(
+                f"Too few rows: {source} has {counted(rows.sum(), 'usable row')} for {name!r}, "
+                f"and a fit needs at least {MIN_ROWS}. Add measurements."
+            )
+        if np.ptp(problem.target[rows]) == 0:
+            raise InputError(
+                f"{name!r} is constant in {source}: every row has {problem.observed[rows][0]}. "
+                "Choose a target that varies."
+            )
+
+
+def _split_kind(problem: Problem, dataset: Dataset, settings: FitSettings) -> tuple[str, list[str]]:
+    if dataset.folds is not None and settings.split != "none":
+        if settings.split is not None or settings.n_folds is not None:
+            raise InputError("Your own folds decide what is held out. Leave out --split and --n-folds, or --folds.")
+        return "folds", []
+    if settings.split is None and problem.inputs.from_structures and not groups_of("composition", problem).any():
+        return "random", ["All structures have one composition, so random rows are held out."]
+    return settings.split or "composition", []
+
+
+def _obstacle_to_systems(problem: Problem) -> str:
+    sizes = np.bincount(groups_of("system", problem))
+    if len(sizes) == groups_of("composition", problem).max() + 1:
+        return "every composition is already a system of its own"
+    if sizes.max() > 2 / 3 * len(problem) or len(problem) - sizes.max() < MIN_ROWS:
+        return f"one set of elements has {sizes.max():,} of the {len(problem):,} rows"
+    return ""
+
+
+def _rare_classes(problem: Problem, split: Split) -> list[str]:
+    rare = [
+        label
+        for code, label in enumerate(problem.classes or ())
+        if len(np.unique(split.folds[problem.target == code])) == 1
+    ]
+    if not rare:
+        return []
+    return [f"Classes found in one fold only, and so always missed when held out: {listed(rare)}."]
+
+
+def _recipes(problem: Problem, targets: dict[str, Variable], settings: FitSettings) -> dict[str, Recipe]:
+    tabulated = {name: source for name in _INTERPOLATIONS if (source := getattr(settings, name))}
+    names = dict.fromkeys([*(settings.models or _default_models(problem)), *tabulated, "mean"])
+    for name in names:
+        _check_model(name, problem)
+    if "formula" not in names and settings.search != SearchSettings():
+        raise InputError("The search options have no effect without the formula. Add --model formula, or drop them.")
+    recipes = {name: Recipe(name) for name in names}
+    target = next(iter(targets.values()))
+    if "formula" in recipes:
+        recipes["formula"] = Recipe("formula", {"settings": settings.search, "target": targets})
+    for name, source in tabulated.items():
+        recipes[name] = Recipe("tabulated", {"source": source, "unit": target.unit})
+        recipes[name].fit(problem.inputs, problem.target, None, None, 0)  # free, and refuses a wrong property now
+    return recipes
+
+
+def _default_models(problem: Problem) -> list[str]:
+    inputs, names = problem.inputs, ["formula", "ensemble", "forest"]
+    if inputs.from_structures and problem.classes is None:
+        names += ["vegard", "binaries"] if inputs.bonds is not None else ["vegard"]
+    return [*names, "conditions"] if _has_conditions(inputs) else names
+
+
+def _check_model(name: str, problem: Problem) -> None:
+    if name not in MODEL_NAMES:
+        raise unknown("model", name, MODEL_NAMES)
+    if name == "conditions" and not _has_conditions(problem.inputs):
+        raise InputError("The conditions-only model needs materials and at least one --condition.")
+    if name in (*_NETWORKS, *_INTERPOLATIONS) and problem.inputs.fractions is None:
+        raise InputError(f"The model {name} needs a column of formulas or structures. Name it with --formula.")
+    if name in _INTERPOLATIONS and problem.classes is not None:
+        raise InputError(f"The model {name} predicts numbers, and the target holds classes.")
+    if name in _NETWORKS:
+        from matlens.models.neural_network import require_jax
+
+        require_jax()
+
+
+def _has_conditions(inputs: Inputs) -> bool:
+    return inputs.fractions is not None and inputs.columns.size > 0

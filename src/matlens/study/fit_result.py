@@ -1,0 +1,90 @@
+"""What :func:`matlens.fit` returns."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from matlens.expressions.formula import Formula
+from matlens.findings.fit import FitFindings
+from matlens.findings.fit_json import results_of
+from matlens.findings.fit_verdict import verdict
+from matlens.readers.write import write_csv
+from matlens.storage.predictor import MODEL_FILE, Predictor
+from matlens.study.output import staging
+
+FIGURES = "report-figures"
+FILES = ("report.html", FIGURES, MODEL_FILE, "heldout.csv", "results.json")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A finished fit. It prints as its verdict, and shows its formula and scores in a notebook.
+
+    Attributes:
+        findings: Everything that was found and measured.
+        predictor: The fitted models.
+    """
+
+    findings: FitFindings
+    predictor: Predictor
+
+    @property
+    def scores(self) -> dict[str, dict[str, float]]:
+        """Model -> metric -> mean over the folds of the split asked for; empty with ``split="none"``."""
+        return self.findings.scores
+
+    @property
+    def formulas(self) -> dict[int, Formula]:
+        """The formula of each size. Of several tasks, the first one's; ``findings.formula`` has all."""
+        found = self.findings.formula
+        return {n: size.formula for n, size in found.sizes.items()} if found else {}
+
+    @property
+    def formula(self) -> Formula | None:
+        """The formula of the chosen size."""
+        return self.findings.formula.chosen.formula if self.findings.formula else None
+
+    def predict(self, rows: Any, model: str | None = None) -> pd.DataFrame:
+        """New rows with their predictions; ``predictor.predict`` has more choices."""
+        return self.predictor.predict(rows, model)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file, for :func:`matlens.load`."""
+        self.predictor.save(path)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write the report, one HTML page that opens offline."""
+        from matlens.report.fit_page import write_report
+
+        write_report(self.findings, Path(path))
+
+    def write(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write all that ``matlens fit`` writes, or nothing."""
+        with staging(Path(folder), FILES, overwrite) as staged:
+            self.fill(staged)
+
+    def fill(self, folder: Path) -> None:
+        """Write the files into an empty folder, for a job that stages them together with files of its own."""
+        from matlens.report.fit_page import write_report
+
+        write_report(self.findings, folder / "report.html", figures=folder / FIGURES)
+        self.save(folder / MODEL_FILE)
+        if self.findings.validations:
+            write_csv(self.findings.heldout(), folder / "heldout.csv")
+        text = json.dumps(results_of(self.findings), indent=1, allow_nan=False)
+        (folder / "results.json").write_text(text + "\n", encoding="utf-8")
+
+    def __repr__(self) -> str:
+        formulas = self.findings.formula.chosen.formulas.values() if self.findings.formula else ()
+        return "\n".join([*map(str, formulas), *verdict(self.findings)])
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        paragraphs = "".join(f"<p>{escape(line)}</p>" for line in repr(self).splitlines())
+        table: str = pd.DataFrame(self.scores).T.to_html(float_format="{:.3g}".format, na_rep="")
+        return paragraphs + (table if self.scores else "")
