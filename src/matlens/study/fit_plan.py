@@ -82,7 +82,7 @@ def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | 
         raise InputError("Read the data first, as in matlens.fit(matlens.read('alloys.csv', target='HV')).")
     featuriser = (featuriser or Featuriser()).fit(dataset)
     whole = Problem.of(dataset, featuriser.transform(dataset.materials, dataset.columns, dataset.tasks))
-    _check_rows(whole, dataset)
+    check_rows(whole, dataset)
     kind, notes = _split_kind(whole, dataset, settings)
     holdout, kept = None, np.ones(len(whole), bool)
     if settings.holdout is not None:
@@ -109,7 +109,8 @@ def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | 
     return Plan(dataset, settings, featuriser, whole, problem, targets, recipes, tuple(splits), holdout, tuple(notes))
 
 
-def _check_rows(problem: Problem, dataset: Dataset) -> None:
+def check_rows(problem: Problem, dataset: Dataset) -> None:
+    """Refuse rows without features, and a target with too few rows or only one value."""
     source, reasons = dataset.audit.source, problem.inputs.problems
     if reasons is not None:
         places = [f"row {row}: {reason}" for row, reason in zip(problem.rows, reasons, strict=True) if reason]
