@@ -186,15 +186,11 @@ def _check_slips(text: str, amounts: Amounts) -> None:
         return
     pieces = [set(re.findall(r"[A-Z][a-z]?", piece)) for piece in text.split()]
     several = [piece for piece in pieces if len(piece) > 1]
-    if "(" not in text and sum(len(piece & METALS) for piece in several) > len(
-        METALS & set().union(*several)
-    ):
+    if "(" not in text and sum(len(piece & METALS) for piece in several) > len(METALS & set().union(*several)):
         raise InputError("it seems to hold several alloys; give each a row of its own")
     last = re.fullmatch(r"(\S+[A-Za-z]) (\d+)", text)
     if last and not amounts.whole and int(last[2]) > 3 and len(amounts.values) > 1:
-        raise InputError(
-            f"{last[2]} may be an amount or a label; drop the space, or put a label in [brackets]"
-        )
+        raise InputError(f"{last[2]} may be an amount or a label; drop the space, or put a label in [brackets]")
 
 
 def _check_percentages(

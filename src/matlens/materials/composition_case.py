@@ -29,9 +29,7 @@ def restore_case(text: str) -> str | None:
     if text.lower() in _WORDS:
         return None
     metallic = _readable(_spellings(text, METALS))
-    whole = [
-        spelling for spelling, amounts in _readable(_spellings(text, _ALL, True)).items() if amounts.whole
-    ]
+    whole = [spelling for spelling, amounts in _readable(_spellings(text, _ALL, True)).items() if amounts.whole]
     likely = [spelling for spelling in whole if spelling in metallic] or [*metallic, *whole]
     if len(likely) == 1 and not _is_code(likely[0]):
         return likely[0]
@@ -45,16 +43,17 @@ def restore_case(text: str) -> str | None:
 
 def check_capitals(text: str, as_written: Amounts) -> None:
     """Refuse a valid formula that is plainly an alloy in capitals: ``CU50NI50`` holds no uranium."""
-    in_capitals = text.isupper()
-    if as_written.whole or not (in_capitals or len(METALS & set(as_written.values)) >= 3):
+    if as_written.whole:
         return
-    rivals = _readable(_spellings(text, METALS))
-    if in_capitals:
-        rivals |= {
-            s: amounts for s, amounts in _readable(_spellings(text, _ALL, True)).items() if amounts.whole
-        }
-    for spelling, amounts in rivals.items():
-        if len(amounts.values) > 1 and not METALS >= set(as_written.values):
+    if text.isupper():
+        rivals = [s for s, amounts in _readable(_spellings(text, _ALL, True)).items() if amounts.whole]
+        # One pair of capitals is chance, as in K2CO3, unless it is one that chemistry never writes.
+        rivals += [s for s in _spellings(text, METALS) if re.search(r"[a-z].*[a-z]|Cu|Ni|In", s)]
+    else:
+        is_alloy = len(METALS & set(as_written.values)) >= 3 and not re.search(r"[CH][OF][2-9)]", text)
+        rivals = list(_spellings(text, METALS)) if is_alloy else []
+    for spelling, amounts in _readable(rivals).items():
+        if len(amounts.values) > 1:
             raise InputError(
                 f"as written it holds {', '.join(as_written.values)}, but {spelling} may be meant; "
                 "correct the case, or put spaces between the symbols"

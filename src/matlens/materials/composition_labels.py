@@ -161,16 +161,12 @@ def _is_term(piece: str, text: str) -> bool:
         if is_listed and not _totals_100(others):
             return True
         if not _totals_100(others):
-            raise InputError(
-                f"{word} may be a phase or an amount; write ({word}) for a phase, or drop the space"
-            )
+            raise InputError(f"{word} may be a phase or an amount; write ({word}) for a phase, or drop the space")
         return False
     caseless = text.isupper() or text.islower()
     if caseless and word.capitalize() in ATOMIC_NUMBERS:
         return True
-    return (
-        len(word) > 3 and not re.match(_KNOWN, piece) and bool(re.fullmatch(rf"(?i:{_SYMBOL}){{2,12}}", word))
-    )
+    return len(word) > 3 and not re.match(_KNOWN, piece) and bool(re.fullmatch(rf"(?i:{_SYMBOL}){{2,12}}", word))
 
 
 def _totals_100(numbers: list[str]) -> bool:
@@ -186,9 +182,7 @@ def _is_label(match: re.Match[str], text: str) -> bool:
     if _CITATION.fullmatch(inside) and text.endswith("]") and not inside.startswith("0"):
         return True
     if not detached or _BALANCE.fullmatch(inside.rstrip(".")):
-        return (
-            not detached and bool(re.fullmatch(r"[a-z][a-z -]{3,}", inside)) and _is_plain_note(inside, head)
-        )
+        return not detached and bool(re.fullmatch(r"[a-z][a-z -]{3,}", inside)) and _is_plain_note(inside, head)
     if re.fullmatch(r"[\d.xyz +:/%-]+", inside):
         return inside.isdigit() and "(" not in re.sub(r"\((?! ?\d)", "", head)
     if _FORMULA.fullmatch(inside) and " " in head and not inside.isupper() and head[-1] != ",":

@@ -15,7 +15,9 @@ _IS_LIST = re.compile(
 _RATIO = re.compile(rf"([A-Za-z :/-]+?) ?[ =(\[] ?({NUMBER}(?:( ?[:/-] ?){NUMBER})+)[ %]*[)\]]?")
 _HOST = re.compile(rf"(.+?) ?[-+] ?(?={NUMBER}[ %]*(?:ppm ?)?[A-Za-z])")
 _ITEM = re.compile(rf"({NUMBER})(?: ?(ppm))?|(\*)|([A-Za-z]+)|([^\s,;:=%/+()-])")
-_PARTICLES = "Al2O3|Y2O3|La2O3|ZrO2|TiO2|SiO2|CeO2|ThO2|MgO|B4C|(?:Ti|Si|W|Nb|Ta|Zr|Hf|V)C|(?:Ti|Al|B)N|Si3N4|(?:Ti|Zr)B2"
+_PARTICLES = (
+    "Al2O3|Y2O3|La2O3|ZrO2|TiO2|SiO2|CeO2|ThO2|MgO|B4C|(?:Ti|Si|W|Nb|Ta|Zr|Hf|V)C|(?:Ti|Al|B)N|Si3N4|(?:Ti|Zr)B2"
+)
 _PARTICLE = re.compile(rf"[-+] ?({NUMBER})[ %]*({_PARTICLES})(?= ?(?:$|[-+]))")
 
 Part = tuple[dict[str, float], float]
@@ -39,15 +41,13 @@ def read_list(text: str, basis: str | None, judgements: list[Judgement]) -> List
     """The parts of a list, with the balance worked out."""
     if ratio := _ratio(text):
         return ratio
-    if re.search(
-        r"\d ?(?:[-~]|to) ?[\d.]+(?![\d.]*[ %]*(?:ppm ?)?[A-Za-z])|[<>≤≥~]|\b(?:max|min)\b", text
-    ) or (re.search(r"[A-Za-z] ?[\d.]+-[\d.]+ ?[A-Z][a-z]? ?[\d.]+-\d", text)):
+    if re.search(r"\d ?(?:[-~]|to) ?[\d.]+(?![\d.]*[ %]*(?:ppm ?)?[A-Za-z])|[<>≤≥~]|\b(?:max|min)\b", text) or (
+        re.search(r"[A-Za-z] ?[\d.]+-[\d.]+ ?[A-Z][a-z]? ?[\d.]+-\d", text)
+    ):
         raise InputError("it gives ranges or limits; give one amount for each element")
     particles = [(read_terms(name).values, float(number)) for number, name in _PARTICLE.findall(text)]
     if particles and basis == "at":
-        raise InputError(
-            "a compound's percentage may count its atoms or its formula units; write one formula"
-        )
+        raise InputError("a compound's percentage may count its atoms or its formula units; write one formula")
     host, rest = _host(_PARTICLE.sub("", text), basis, bool(particles))
     amounts, leading = _pairs(rest, judgements) if rest else ({}, True)
     parts = [({symbol: 1.0}, amount) for symbol, amount in amounts.items() if amount is not None] + particles
@@ -90,13 +90,9 @@ def _host(text: str, basis: str | None, has_particles: bool) -> tuple[dict[str, 
         return None, text
     host = read_terms(name)
     if len(host.values) == 1 or re.fullmatch(r"(?:[A-Z][a-z]?[\d.]+)+[A-Z][a-z]?", name):
-        raise InputError(
-            f"the numbers in {name} may belong to the element before or after; use dashes throughout"
-        )
+        raise InputError(f"the numbers in {name} may belong to the element before or after; use dashes throughout")
     if host.whole and basis == "wt":
-        raise InputError(
-            f"the amounts in {name} may be atomic or by weight; write the whole alloy in one basis"
-        )
+        raise InputError(f"the amounts in {name} may be atomic or by weight; write the whole alloy in one basis")
     return host.values, rest
 
 
@@ -131,13 +127,9 @@ def _amounts_lead(shape: str, text: str, items: list[str | float | None]) -> boo
         # In "Cr18-Ni8-Fe" the order fits, but the numbers are written against the elements before them.
         if not re.search(r"[A-Za-z][ :=]*[\d.]+%? ?[-,;/] ?[A-Za-z]", text) or "*" in shape:
             return True
-    elif re.fullmatch(r"(?:En)*(?:E\*|\*E)(?:En)*|E?(?:En)+", shape) and not re.search(
-        r"[A-Za-z] ?- ?[\d.]+$", text
-    ):
+    elif re.fullmatch(r"(?:En)*(?:E\*|\*E)(?:En)*|E?(?:En)+", shape) and not re.search(r"[A-Za-z] ?- ?[\d.]+$", text):
         return False
-    elif re.fullmatch(r"(?:En){2,}", shape) and len(re.findall(r"[A-Za-z] ?- ?[\d.]", text)) == shape.count(
-        "n"
-    ):
+    elif re.fullmatch(r"(?:En){2,}", shape) and len(re.findall(r"[A-Za-z] ?- ?[\d.]", text)) == shape.count("n"):
         return False
     raise InputError("not every element has one amount; give them all, and mark the balance as in 'Fe bal.'")
 

@@ -15,6 +15,7 @@ NUMBER = r"(?:\d++(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d++)?"
 _AMOUNT = rf"(?: ?({NUMBER}(?:/\d+)?))?"
 _TOKEN = re.compile(rf" ?(?:([A-Z][a-z]?|[)\]}}]){_AMOUNT}|(\S))")
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
+_ANIONS = ("O", "S", "Se", "F", "Cl", "Br", "I")
 _COMPOUND_FORMERS = {"B", "C", "N", "O"}
 
 
@@ -136,15 +137,13 @@ def _amounts(terms: list[Term], judgements: list[Judgement]) -> dict[str, float]
             judgements.append(_share_judgement(parts, multiplied))
         return shared
     nearly = 80 <= outer <= 120 or (0.8 <= outer <= 1.2 and max(numbers) < 1)
-    if nearly and not is_whole(sum(multiplied.values())):
+    if nearly and not is_whole(sum(multiplied.values())) and not _is_salt(groups, multiplied):
         raise InputError(
             f"the outer numbers total {outer:g}, so a bracket's number may be the group's share "
             f"({format_composition(shared)}) or multiply it ({format_composition(multiplied)}); "
             f"make them total {100 if outer > 2 else 1}"
         )
-    if any(_unusual(group) for group in groups) and format_composition(shared) != format_composition(
-        multiplied
-    ):
+    if any(_unusual(group) for group in groups) and format_composition(shared) != format_composition(multiplied):
         judgements.append(Judgement("a bracket's number multiplies each element inside it"))
     return multiplied
 
@@ -154,6 +153,12 @@ def _share_judgement(parts: list[dict[str, float]], multiplied: dict[str, float]
         kind = "a bracketed compound's number is its share of the atoms, though moles or mass may be meant"
         return Judgement(kind, f"not {format_composition(multiplied)}")
     return Judgement("a bracket's number is the group's share of the whole")
+
+
+def _is_salt(groups: list[Term], amounts: dict[str, float]) -> bool:
+    """Whether this is a compound's formula in whole numbers, such as ``Cs39Ga53(Se16Cl)6``, and not percentages."""
+    in_anions = all(any(term.part in _ANIONS for term in group.part if isinstance(term, Term)) for group in groups)
+    return in_anions and all(amount.is_integer() for amount in amounts.values())
 
 
 def _unusual(group: Term) -> bool:

@@ -55,15 +55,11 @@ def plain_text(text: str, judgements: list[Judgement]) -> str:
         judgements.append(Judgement("a label is set aside", f"without {mark[0]!r}"))
         text = text[: mark.start()]
     if re.search(_RAISED, text):
-        raise InputError(
-            "it has a superscript, which is not an amount; write amounts on the line or below it"
-        )
+        raise InputError("it has a superscript, which is not an amount; write amounts on the line or below it")
     text = _VULGAR.sub(lambda m: repr(float(m[1] or 0) + unicodedata.numeric(m[2])), text)
     text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
     if _ADDUCT.search(text):
-        raise InputError(
-            "the dot may join two compounds or be a decimal point; write one formula for the whole"
-        )
+        raise InputError("the dot may join two compounds or be a decimal point; write one formula for the whole")
     for pattern, replacement in _REPLACEMENTS:
         text = pattern.sub(replacement, text)
     return text.strip(" \"'“”‘’").rstrip(".,;").strip()
@@ -98,9 +94,7 @@ def substitute(text: str, values: dict[str, float]) -> str:
         if not re.search(_VARIABLE, match[0]):
             return match[0]
         if "-" in match[0] and re.fullmatch(r"\d\d[\d.]* ?- ?\D ?[A-Z][a-z]?", text[match.start() :]):
-            raise InputError(
-                f"the dash in {match[0]!r} may be a minus sign or add a solute; write the amounts out"
-            )
+            raise InputError(f"the dash in {match[0]!r} may be a minus sign or add a solute; write the amounts out")
         value = float(factor or 1) * _sum(inner or bare, values) / _divisor(divisor)
         if not 0 <= round(value, 12) < 1e9:
             raise InputError(f"the amount {match[0]} comes to {value:g}")

@@ -1,6 +1,7 @@
 """The record of how every column and row was read. The terminal, JSON and HTML all render this one."""
 
 from dataclasses import asdict, dataclass
+from itertools import groupby
 
 from matlens.arrays import State
 
@@ -114,12 +115,13 @@ class Audit:
     def summary(self) -> list[str]:
         """The short form: plain sentences, one for each thing that a reader of the results should know."""
         used = [column for column in self.columns if column.role != "not used"]
-        roles = [
-            f"{role.capitalize()}: {_names(used, role)}." for role in dict.fromkeys(c.role for c in used)
-        ]
+        roles = [f"{role.capitalize()}: {_names(used, role)}." for role in dict.fromkeys(c.role for c in used)]
         lines = [f"{self.source}: {self.n_used:,} of {counted(self.n_read, 'row')} used.", " ".join(roles)]
         lines += self.notes
-        lines += [f"Left out, {counted(group.n_rows, 'row')}: {group.reason}." for group in self.left_out]
+        for group in self.left_out:
+            places = row_spans([note.row for note in group.notes], 5)
+            example = f"; the first: {group.notes[0].detail}" if group.notes[0].detail else ""
+            lines.append(f"Left out, {counted(group.n_rows, 'row')}: {group.reason} ({places}{example}).")
         for group in self.judgements:
             first = group.notes[0]
             example = f"row {first.row}, {shortened(first.cell)!r}: {first.detail}"
@@ -170,3 +172,15 @@ def tally(counts: tuple[tuple[str, int], ...], limit: int = 30) -> str:
 
 def _names(columns: list[ColumnRole], role: str) -> str:
     return listed([column.header for column in columns if column.role == role])
+
+
+def row_spans(rows: list[int], limit: int = 1000) -> str:
+    """Row numbers, with runs shortened.
+
+    >>> row_spans([1, 2, 3, 7]), row_spans([4])
+    ('rows 1-3, 7', 'row 4')
+    """
+    rows = sorted(set(rows))
+    runs = [[row for _, row in run] for _, run in groupby(enumerate(rows), key=lambda pair: pair[1] - pair[0])]
+    spans = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    return f"row{'s' if len(rows) > 1 else ''} {', '.join(spans[:limit])}{', …' if len(spans) > limit else ''}"

@@ -15,15 +15,33 @@ class InputColumn:
 
 
 @dataclass(frozen=True)
+class ElementLayout:
+    """How compositions are given as one column per element.
+
+    Attributes:
+        symbols: The element of each such column, by header.
+        others: The headers that are named like elements but hold something else.
+        basis: ``at`` or ``wt``.
+        amounts: ``percent``, ``fraction``, or ``ratio`` for molar ratios with no fixed total.
+        balance: The element that makes up the remainder.
+    """
+
+    symbols: dict[str, str]
+    others: list[str]
+    basis: str
+    amounts: str
+    balance: str | None
+
+
+@dataclass(frozen=True)
 class Schema:
     """The columns that a model was fitted on.
 
     Attributes:
         material: How the materials were given; ``none`` for a plain table.
         material_column: The header of the formulas or structure paths, if there was such a column.
-        basis: Whether amounts were atomic or by weight, where that was stated for the whole table.
-        balance: The element that made up the remainder of the element columns.
-        percent: Whether the element columns were percentages.
+        basis: Whether the formulas were atomic or by weight, where that was stated for the whole table.
+        elements: How the element columns were read, if the materials were given that way.
         inputs: The conditions, or a plain table's inputs.
         targets: The headers of the targets.
         task_column: The header of the column of task labels.
@@ -33,8 +51,7 @@ class Schema:
     material: Literal["formula", "elements", "structure", "none"] = "none"
     material_column: str | None = None
     basis: str | None = None
-    balance: str | None = None
-    percent: bool = False
+    elements: ElementLayout | None = None
     inputs: tuple[InputColumn, ...] = ()
     targets: tuple[str, ...] = ()
     task_column: str | None = None
@@ -48,4 +65,4 @@ class Schema:
     def from_state(cls, state: State) -> "Schema":
         inputs = tuple(InputColumn(header, labels and tuple(labels)) for header, labels in state["inputs"])
         lists = {"inputs": inputs, "targets": tuple(state["targets"]), "tasks": tuple(state["tasks"])}
-        return cls(**state | lists)
+        return cls(**state | lists | {"elements": state["elements"] and ElementLayout(**state["elements"])})

@@ -6,6 +6,8 @@ from typing import TextIO
 
 import pandas as pd
 
+from matlens.runtime.files import replacing
+
 # A spreadsheet runs a cell that starts with one of these. Signs followed by mere numbers, as in "-3 ± 1", are safe.
 _ACTIVE = re.compile(r"\s*(?:[=@]|[+-](?![\d\s.,±%eE+/-]*$))|[\t\r]")
 
@@ -28,10 +30,5 @@ def write_csv(frame: pd.DataFrame, destination: str | Path | TextIO) -> None:
     if not isinstance(destination, str | Path):
         safe.to_csv(destination, index=False, lineterminator="\n")
         return
-    path = Path(destination)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
+    with replacing(destination) as partial:
         safe.to_csv(partial, index=False, encoding="utf-8", lineterminator="\n")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

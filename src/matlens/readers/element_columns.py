@@ -1,0 +1,293 @@
+"""Compositions given as one column per element."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from matlens.arrays import Floats
+from matlens.errors import InputError, unknown
+from matlens.materials.composition import atomic_fractions, format_composition
+from matlens.materials.composition_labels import stated_basis
+from matlens.materials.composition_terms import Judgement, is_whole
+from matlens.materials.elements import ATOMIC_NUMBERS, SYMBOLS
+from matlens.materials.material import Material
+from matlens.readers.ledger import Ledger
+from matlens.readers.schema import ElementLayout
+from matlens.readers.table import Table
+from matlens.readers.values import is_blank, is_numeric, read_numbers
+
+TOLERANCE = 0.05
+"""How far a row's total may miss 100 (or 1) and still be rescaled."""
+
+_BALANCE = re.compile(r"(?i)(?:bal|balance|rem|remainder|rest|base)\.?")
+_TRACE = re.compile(r"(?i)tr(?:ace)?\.?|bdl|<\s*(?:lod|dl)")
+# Symbols that also name quantities: number, melting and Curie points, roughness, Reynolds number and so on.
+_RARELY_ELEMENTS = {"No", "Tm", "Tc", "Ra", "Pa", "Es", "Md", "Cm", "Am", "Ac", "At", "Fr", "Ar", "Ne", "Lr", "Np"}
+_RARELY_ELEMENTS |= {"K", "I", "F", "U", "Cf", "Fm", "Pm", "Po", "Rn"}
+_AMBIGUOUS = _RARELY_ELEMENTS | {s for s in SYMBOLS if len(s) == 1} | {"Re", "Pr", "Nd", "Er", "As", "In", "Sc", "Ce"}
+_MARKS = {
+    "at": r"at|atom|atomic|mol|mole|molar|appm|x",
+    "wt": r"wt|weight|mass|wppm|ppmw|w",
+    "percent": r"%|pct|percent|perc",
+    "fraction": r"frac|fraction|x|w",
+    "ppm": r"[aw]?ppmw?",
+    "other": r"c|content|conc|concentration|amount|comp|composition|element|ratio|of",
+}
+
+
+@dataclass(frozen=True)
+class _Header:
+    """What a header such as ``Cr (wt%)`` or ``x_Fe`` says."""
+
+    symbol: str
+    marks: frozenset[str]
+
+    @property
+    def doubtful(self) -> bool:
+        return self.symbol in _AMBIGUOUS and not self.marks - {"other"}
+
+
+@cache
+def _header(text: str) -> _Header | None:
+    from ase.data import atomic_names
+
+    names = {name.lower(): symbol for name, symbol in zip(atomic_names[1:], SYMBOLS, strict=False)}
+    names |= {"aluminum": "Al", "sulphur": "S", "cesium": "Cs"}
+    text = re.sub(r"^([xwc])(?=[A-Z][a-z]?$)", r"\1 ", text.rpartition(":")[2].strip())
+    words = re.findall(r"[^\W_]+|%", re.sub(r"\\(?:mathrm|text|rm)\b", "", text))
+    # In "x_Fe" or "C at%" the element is the word that is no mark, or else the one with a capital.
+    for word in sorted(words[:6], key=lambda word: (bool(_marks(word)), not word[0].isupper())):
+        symbol = names.get(word.lower(), word.capitalize())
+        marks = [_marks(other) for other in words[: words.index(word)] + words[words.index(word) + 1 :]]
+        if symbol in ATOMIC_NUMBERS and all(marks):
+            return _Header(symbol, frozenset().union(*marks))
+    return None
+
+
+def _marks(word: str) -> set[str]:
+    is_symbol = word in ("W", "C", "X")  # "P (W)" is a power, and "K (C)" no amount of potassium
+    return {mark for mark, words in _MARKS.items() if re.fullmatch(words, word.lower()) and not is_symbol}
+
+
+def element_headers(table: Table, free: list[str]) -> dict[str, _Header]:
+    """The columns that are named like elements and hold amounts."""
+    named = {header: parsed for header in free if (parsed := _header(header))}
+    return {header: parsed for header, parsed in named.items() if _holds_amounts(table.cells[header])}
+
+
+def _holds_amounts(cells: list[str]) -> bool:
+    rest = [cell for cell in cells if not (is_blank(cell) or _BALANCE.fullmatch(cell) or _TRACE.fullmatch(cell))]
+    return not rest or is_numeric(rest)
+
+
+def find_layout(
+    table: Table, free: list[str], named: list[str], basis: str | None, balance: str | None
+) -> ElementLayout | None:
+    """How the free columns, or the named ones, give compositions; None if they do not."""
+    if balance is not None and (balance := balance.strip().capitalize()) not in ATOMIC_NUMBERS:
+        raise unknown("balance element", balance, SYMBOLS)
+    found = element_headers(table, named or free)
+    if stray := [header for header in named if header not in found]:
+        raise InputError(f"Column {stray[0]!r} of {table.name} does not hold an element's amounts. Name it as 'Cr'.")
+    chosen = _one_basis(found, basis)
+    values = {header: np.nan_to_num(_amounts(table, header)) for header in chosen}
+    has_balance = balance is not None or any(any(map(_BALANCE.fullmatch, table.cells[h])) for h in chosen)
+    if not named:
+        chosen = _true_elements(chosen, values, has_balance)
+    if len(chosen) + (balance is not None) < 2:
+        return None
+    matrix = np.column_stack([values[header] for header in chosen])
+    marks = frozenset().union(*(parsed.marks for parsed in chosen.values()))
+    amounts = _kind_of_amounts(matrix, marks, has_balance)
+    if amounts is None or (all(parsed.doubtful for parsed in chosen.values()) and amounts == "ratio"):
+        return None
+    symbols = {header: parsed.symbol for header, parsed in chosen.items()}
+    others = [header for header in found if header not in chosen]
+    stated = _stated(marks, table)
+    if stated and basis and stated != basis:
+        raise InputError(f"The headers of {table.name} say {stated}%, but the basis is given as {basis}. Drop --basis.")
+    return ElementLayout(symbols, others, stated or basis or _evident_basis(matrix, amounts), amounts, balance)
+
+
+def _one_basis(found: dict[str, _Header], basis: str | None) -> dict[str, _Header]:
+    """Where a table gives both atomic and weight percent, the fuller set of columns, or the one asked for."""
+    sets = {mark: [h for h, parsed in found.items() if mark in parsed.marks] for mark in ("at", "wt")}
+    if sets["at"] and sets["wt"]:
+        kept = basis or max(sets, key=lambda mark: len(sets[mark]))
+        dropped = sets["wt" if kept == "at" else "at"]
+        if lost := {found[h].symbol for h in dropped} - {found[h].symbol for h in sets[kept]}:
+            raise InputError(
+                f"The columns of {', '.join(sorted(lost))} are not in {kept}% as the others are. "
+                "Convert them, or leave them out with --ignore."
+            )
+        found = {header: parsed for header, parsed in found.items() if header not in dropped}
+    # A marked column such as "V (wt%)" goes before a bare "V", and "Co" before "CO".
+    best = sorted(found, key=lambda header: (not found[header].marks, header != found[header].symbol))
+    first = {found[header].symbol: header for header in reversed(best)}
+    return {header: parsed for header, parsed in found.items() if first[parsed.symbol] == header}
+
+
+def _amounts(table: Table, header: str) -> Floats:
+    parsed = _header(header)
+    return read_numbers(table, header).values * (1e-4 if parsed and "ppm" in parsed.marks else 1)
+
+
+def _true_elements(found: dict[str, _Header], values: dict[str, Floats], has_balance: bool) -> dict[str, _Header]:
+    """The columns without those that only share an element's name, such as a volume V or a running No."""
+    marked = sum(bool(parsed.marks - {"other"}) for parsed in found.values())
+
+    def is_impostor(header: str) -> bool:
+        column = values[header]
+        impossible = np.mean((column < 0) | (column > 100)) > 0.1
+        counts_rows = (
+            len(column) > 3 and bool(np.all(np.diff(column) == 1)) and found[header].symbol in ("No", "N", "I")
+        )
+        return bool(impossible) or counts_rows or (marked > 1 and 2 * marked > len(found))
+
+    kept = {header: parsed for header, parsed in found.items() if not (parsed.doubtful and is_impostor(header))}
+    doubtful = [header for header, parsed in kept.items() if parsed.doubtful]
+    if not kept:
+        return kept
+    total = np.sum([values[header][:2000] for header in kept], axis=0)
+    best, least = (), _miss(total)
+    for dropped in (c for size in (1, 2, 3) for c in combinations(doubtful, size)) if not has_balance else ():
+        extra = np.sum([values[header][:2000] for header in dropped], axis=0)
+        # Carbon on top of a total of 100 is still carbon.
+        is_minor = any(np.all(values[header][:2000] <= 0.02 * (total - extra)) for header in dropped)
+        if not is_minor and (miss := _miss(total - extra)) < least / 2:
+            best, least = dropped, miss
+    if has_balance or least > TOLERANCE:
+        best = tuple(header for header in doubtful if kept[header].symbol in _RARELY_ELEMENTS)
+    return {header: parsed for header, parsed in kept.items() if header not in best}
+
+
+def _deviations(totals: Floats) -> Floats:
+    filled = totals[totals > 0]
+    return np.asarray(np.minimum(abs(filled / 100 - 1), abs(filled - 1))) if len(filled) else np.ones(1)
+
+
+def _miss(totals: Floats) -> float:
+    """How far the totals typically are from 100 or 1. Rounding does not count, and wild rows count little."""
+    return float(np.clip(_deviations(totals), 1e-4, 2 * TOLERANCE).mean())
+
+
+def _kind_of_amounts(matrix: Floats, marks: frozenset[str], has_balance: bool) -> str | None:
+    totals = matrix.sum(axis=1)
+    if has_balance:
+        if marks & {"percent", "ppm"} or totals.max() > 1 + TOLERANCE:
+            return "percent"
+        if "fraction" in marks:
+            return "fraction"
+        raise InputError(
+            "The element columns total 1 at most, so beside a balance they may be percentages or fractions. "
+            "Say which in their headers, as in 'C (wt%)' or 'C (mole fraction)'."
+        )
+    if np.mean(_deviations(totals) <= TOLERANCE) >= 0.6:
+        return "percent" if np.median(totals[totals > 0]) > 10 else "fraction"
+    present = matrix[matrix != 0]
+    is_molar = len(present) and np.mean(present == 1) >= 0.3 and present.min() > 0 and present.max() <= 10
+    return "ratio" if is_molar and not marks & {"wt", "percent"} else None
+
+
+def _stated(marks: frozenset[str], table: Table) -> str | None:
+    """The basis in the headers, or else in a title above them."""
+    try:
+        return next((mark for mark in ("at", "wt") if mark in marks), None) or stated_basis(table.preamble[:2000])[1]
+    except InputError:
+        return None
+
+
+def _evident_basis(matrix: Floats, amounts: str) -> str:
+    """Fractions and ratios count atoms by custom, and so do percentages that show equiatomic alloys; else ''."""
+    ordered = np.sort(np.pad(matrix, ((0, 0), (2, 0))), axis=1)
+    equal = (ordered[:, 2:] - ordered[:, :-2] <= 0.011) & (ordered[:, :-2] >= 8)
+    return "at" if amounts != "percent" or equal.any(axis=1).mean() >= 0.2 else ""
+
+
+def layout_for_new_rows(table: Table, free: list[str], trained: ElementLayout, basis: str | None) -> ElementLayout:
+    """A fitted layout, applied to a table that may have further element columns or fewer."""
+    found = _one_basis(element_headers(table, [h for h in free if h not in trained.others]), basis or trained.basis)
+    known = set(trained.symbols.values())
+    values = {header: np.nan_to_num(_amounts(table, header)) for header in found}
+    has_balance = trained.balance is not None or any(any(map(_BALANCE.fullmatch, table.cells[h])) for h in found)
+    true = _true_elements(found, values, has_balance)
+    found = {header: parsed for header, parsed in found.items() if header in true or parsed.symbol in known}
+    symbols = {header: parsed.symbol for header, parsed in found.items()}
+    missing = known - {*symbols.values(), trained.balance}
+    if not symbols or (missing and (has_balance or trained.amounts == "ratio")):
+        raise InputError(f"{table.name} has no column for {', '.join(sorted(missing))}. Add it, with 0 for none.")
+    marks = frozenset().union(*(parsed.marks for parsed in found.values()))
+    amounts = next((kind for kind in ("percent", "fraction") if kind in marks), trained.amounts)
+    return ElementLayout(symbols, [], _stated(marks, table) or basis or trained.basis, amounts, trained.balance)
+
+
+def read_element_columns(ledger: Ledger, layout: ElementLayout) -> list[Material | None]:
+    """Each row's material. A blank cell is zero, and a total within 5% of 100 or 1 is rescaled."""
+    table = ledger.table
+    symbols = list(layout.symbols.values())
+    matrix = np.column_stack([_column(ledger, header, layout) for header in layout.symbols])
+    place = next(iter(layout.symbols))
+    materials: list[Material | None] = [None] * len(table)
+    for position, row in enumerate(matrix.tolist()):
+        amounts = {symbol: amount for symbol, amount in zip(symbols, row, strict=True) if amount}
+        if position in ledger.faults or position in ledger.gaps:
+            continue
+        if not amounts and not any(table.cells[header][position] for header in layout.symbols):
+            ledger.leave_out(position, place, "the element columns are blank")
+            continue
+        try:
+            total = _complete(amounts, layout)
+            fractions = atomic_fractions(amounts, layout.basis)
+        except InputError as error:
+            ledger.refuse(position, place, str(error))
+            continue
+        if layout.amounts != "ratio" and not is_whole(total):
+            kind = "element columns that miss their total are rescaled"
+            ledger.judge(position, place, Judgement(kind, f"from a total of {total:g}"))
+        materials[position] = Material(format_composition(fractions), fractions)
+    return materials
+
+
+def _column(ledger: Ledger, header: str, layout: ElementLayout) -> Floats:
+    """A column's amounts, with infinity for the balance."""
+    cells = ledger.table.cells[header]
+    numbers = read_numbers(ledger.table, header)
+    parsed = _header(header)
+    whole = 1 if layout.amounts == "fraction" else 100
+    scale = 1e-6 * whole if parsed and "ppm" in parsed.marks else 1
+    values = np.nan_to_num(numbers.values) * scale
+    for position, judgement in numbers.judgements.items():
+        ledger.judge(position, header, judgement)
+    for position in sorted([*numbers.faults, *numbers.bounds, *np.flatnonzero(values < 0).tolist()]):
+        limit = re.fullmatch(r"[<≤]=? ?(\d*[.,]?\d+)", cells[position])
+        if _BALANCE.fullmatch(cells[position]):
+            values[position] = np.inf
+        elif _TRACE.fullmatch(cells[position]) or (limit and float(limit[1].replace(",", ".")) * scale <= whole / 1000):
+            ledger.judge(position, header, Judgement("a trace of an element is taken as none", "read as 0"))
+        elif position in numbers.bounds:
+            ledger.leave_out(position, header, f"{header!r} is a bound and not a value")
+        else:
+            ledger.refuse(position, header, numbers.faults.get(position, "an amount cannot be negative"))
+    return values
+
+
+def _complete(amounts: dict[str, float], layout: ElementLayout) -> float:
+    """Fill in a row's balance, and give its total."""
+    open_ = [symbol for symbol, amount in amounts.items() if amount == np.inf]
+    if not open_ and layout.balance and layout.balance not in amounts:
+        open_ = [layout.balance]
+    total = sum(amount for symbol, amount in amounts.items() if symbol not in open_)
+    whole = 1 if layout.amounts == "fraction" else 100
+    if len(open_) > 1:
+        raise InputError(f"both {open_[0]} and {open_[1]} are the balance; give an amount for one of them")
+    if open_ and total <= whole * 1.005:
+        amounts[open_[0]] = whole - total if whole - total > 1e-9 else 0
+        return whole
+    if open_:
+        raise InputError(f"the other elements total {total:g}, which leaves nothing for the balance")
+    if layout.amounts != "ratio" and min(abs(total / 100 - 1), abs(total - 1)) > TOLERANCE + 1e-9:
+        raise InputError(f"the element columns total {total:g} and not {whole}; correct the row, or give --balance")
+    return total

@@ -1,0 +1,133 @@
+"""From a CSV, TSV or Excel file to rows of text cells."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from matlens.errors import InputError, unknown
+
+MAX_BYTES = 250_000_000
+MAX_COLUMNS = 20_000
+
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_QUOTED = re.compile(r'"[^"]*"')
+_DECLARED = re.compile(r'"?sep=([,;\t])"?(?=[\r\n])')
+_SPACE_AFTER_QUOTE = re.compile(r'(?<=[^",;\t\n ]") +(?=[,;\t\r\n]|$)')
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One sheet's rows, each with its line number. ``separator`` is empty for a workbook."""
+
+    rows: list[list[str]]
+    lines: list[int]
+    separator: str = ""
+    sheet: str = ""
+
+
+class Exact(str):
+    """The text of a cell that was stored as a number, so that its point is certainly a decimal point."""
+
+    __slots__ = ()
+
+
+def cell_text(value: object) -> str:
+    """A stored value as text.
+
+    >>> cell_text(25.0), cell_text(" BCC ")
+    ('25', 'BCC')
+    """
+    if isinstance(value, float):
+        return Exact(repr(float(value)).removesuffix(".0"))
+    return str(value).strip().strip("\u200b\ufeff")
+
+
+def read_grids(path: Path, sheet: str | int | None = None) -> Iterator[Grid]:
+    """A text file's one grid, or a workbook's: the sheet asked for, or else all that are not hidden."""
+    if not path.is_file():
+        cause = "is a folder; name a file in it" if path.is_dir() else "does not exist; check the name and folder"
+        raise InputError(f"{path} {cause}.")
+    _check_size(path, path.stat().st_size)
+    if path.suffix.lower() in _WORKBOOKS:
+        return _workbook_grids(path, sheet)
+    if sheet is not None:
+        raise InputError(f"{path.name} is not a workbook and has no sheets; leave out --sheet.")
+    return iter([_text_grid(path)])
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{path.name} holds {size / 1e6:,.0f} MB, and the limit is {MAX_BYTES / 1e6:.0f} MB. "
+            "Split it, or drop the columns that you do not need."
+        )
+
+
+def _text_grid(path: Path) -> Grid:
+    from charset_normalizer import from_bytes
+
+    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    text = str(decoded).lstrip("\ufeff").rstrip("\x1a")
+    if decoded is None or "\0" in text:
+        raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV (UTF-8) or .xlsx.")
+    declared = _DECLARED.match(text)
+    separator = declared[1] if declared else _separator(text)
+    text = _SPACE_AFTER_QUOTE.sub("", text[declared.end() if declared else 0 :])
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
+    rows, lines = [], [1]
+    try:
+        for row in reader:
+            rows.append([cell.strip().strip("\u200b\ufeff") for cell in row])
+            lines.append(reader.line_num + 1)
+    except csv.Error as error:
+        raise InputError(
+            f"{path.name}, line {lines[-1]}: a quotation mark is out of place or a cell is too long ({error}). "
+            "Correct that line."
+        ) from None
+    return Grid(rows, lines[:-1], separator)
+
+
+def _separator(text: str) -> str:
+    """The separator found in the longest run of lines. A comma may be a decimal sign, so it loses ties."""
+    lines = [line for line in _QUOTED.sub("q", text[:200_000]).splitlines()[:300] if line.strip()]
+
+    def longest_run(separator: str) -> int:
+        runs = groupby(lines, key=lambda line: separator in line.rstrip(" "))
+        return max((len(list(run)) for present, run in runs if present), default=0)
+
+    best = max("\t;,", key=longest_run)
+    one_column = 2 * sum(best in line for line in lines) < len(lines) and longest_run(best) < 3
+    return "\t" if one_column and not (lines and best in lines[0] and best in lines[-1]) else best
+
+
+def _workbook_grids(path: Path, sheet: str | int | None) -> Iterator[Grid]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                _check_size(path, sum(member.file_size for member in archive.infolist()))
+        with CalamineWorkbook.from_path(path) as book:
+            visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            for name in visible if sheet is None else [_sheet_name(str(sheet), book.sheet_names)]:
+                values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                rows = [[cell_text(value) for value in row] for row in values]
+                yield Grid(rows, list(range(1, len(rows) + 1)), sheet=name)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path.name} cannot be opened as a workbook ({error}). Save it again as .xlsx or CSV, with no password."
+        ) from None
+
+
+def _sheet_name(wanted: str, names: list[str]) -> str:
+    for name in sorted(names, key=lambda name: name != wanted):
+        if name.strip().casefold() == wanted.strip().casefold():
+            return name
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    raise unknown("sheet", wanted, names)

@@ -1,0 +1,211 @@
+"""Finding where a table holds its materials, and reading them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePath
+
+from matlens.errors import InputError
+from matlens.materials.composition import MissingBasis, Reading, format_composition, read_composition
+from matlens.materials.composition_labels import stated_basis
+from matlens.materials.composition_terms import Judgement
+from matlens.materials.convert import as_material, is_structure
+from matlens.materials.material import Material
+from matlens.readers.audit import listed
+from matlens.readers.element_columns import element_headers, find_layout, read_element_columns
+from matlens.readers.headers import MATERIAL_HEADER
+from matlens.readers.ledger import Ledger
+from matlens.readers.schema import ElementLayout, Schema
+from matlens.readers.table import Table
+from matlens.readers.values import is_blank, is_numeric
+
+_STRUCTURE_FILES = (".cif", ".vasp", ".poscar", ".xyz", ".extxyz", ".traj", ".xsf", ".res", ".cell", ".pdb")
+_SAMPLE = 200
+
+
+def find_materials(
+    ledger: Ledger, free: list[str], elements: list[str], basis: str | None, balance: str | None
+) -> Schema:
+    """Where the materials are, if no column is named: structures, formulas, element columns, or nowhere."""
+    table = ledger.table
+    if not elements and balance is None:
+        if header := structure_column(table, free):
+            return Schema("structure", header)
+        if header := formula_column(table, free):
+            return formula_schema(table, header, basis)
+    layout = find_layout(table, free, elements, basis, balance)
+    named = element_headers(table, free)
+    if layout is None and (elements or balance or basis):
+        raise InputError(
+            f"{table.name} has no column of formulas, and no element columns that total 100 or 1 "
+            f"(named like elements: {listed(list(named)) or 'none'}). "
+            "Name the formulas with --formula, or the element that makes up the rest with --balance."
+        )
+    if layout is None:
+        if sum(not parsed.doubtful for parsed in named.values()) > 1:
+            ledger.notes.append(
+                f"The columns {listed(list(named))} do not total 100 or 1, so they are read as plain numbers. "
+                "If they are a composition, name the element that makes up the rest, as in --balance Fe."
+            )
+        return Schema()
+    if not layout.basis:
+        raise InputError(
+            f"The element columns of {table.name} ({listed(list(layout.symbols))}) may be atomic or weight "
+            "percent. Give --basis at or --basis wt, or say so in their headers, as in 'Cr (wt%)'."
+        )
+    return Schema("elements", elements=layout)
+
+
+def formula_schema(table: Table, header: str, basis: str | None) -> Schema:
+    """The schema for a column of formulas, whose header may state their basis."""
+    stated = stated_basis(header[:200])[1]
+    if stated and basis and stated != basis:
+        raise InputError(f"Column {header!r} of {table.name} says {stated}%, but the basis is given as {basis}.")
+    return Schema("formula", header, stated or basis)
+
+
+def structure_column(table: Table, free: Sequence[str]) -> str | None:
+    """The one column that holds structures, or names of structure files."""
+    found = [header for header in free if _holds_structures(table, header)]
+    if len(found) > 1:
+        raise InputError(f"The columns {listed(found)} of {table.name} all hold structures. Pick one with --structure.")
+    return found[0] if found else None
+
+
+def _holds_structures(table: Table, header: str) -> bool:
+    if header in table.objects:
+        return any(is_structure(getattr(entry, "structure", entry)) for entry in table.objects[header])
+    names = [PurePath(cell.replace("\\", "/")).name.lower() for cell in table.cells[header][:_SAMPLE] if cell]
+    files = sum(name.endswith(_STRUCTURE_FILES) or "poscar" in name or "contcar" in name for name in names)
+    return 2 * files > len(names)
+
+
+def formula_column(table: Table, free: Sequence[str], differing: bool = True) -> str | None:
+    """The one column of correctly written compositions, which differ unless ``differing`` is false."""
+    ranks = {header: _formula_rank(table, header, differing) for header in free}
+    best = max(ranks.values(), default=0)
+    found = [header for header, rank in ranks.items() if rank == best]
+    if best == 0 or (best == 1 and len(found) > 1):
+        return None
+    if any(table.cells[header] != table.cells[found[0]] for header in found):
+        raise InputError(
+            f"The columns {listed([repr(header) for header in found])} of {table.name} all hold compositions. "
+            "Pick one with --formula, or give --formula none."
+        )
+    return found[0]
+
+
+def _formula_rank(table: Table, header: str, differing: bool) -> int:
+    """3 for alloys or compounds, 2 for those in part under a telling header, 1 for pure elements, else 0."""
+    if header in table.objects:
+        return 3
+    cells = [cell for cell in dict.fromkeys(table.cells[header]) if not is_blank(cell)]
+    sample = cells[:: len(cells) // _SAMPLE + 1]
+    if not sample or is_numeric(sample):
+        return 0
+    readings = {cell: reading for cell in sample if (reading := _any_reading(cell))}
+    if differing and len({format_composition(reading.fractions) for reading in readings.values()}) < 2:
+        return 0
+    mixed = [cell for cell, reading in readings.items() if len(reading.fractions) > 1]
+    exact = [cell for cell, r in readings.items() if not any("case" in j.kind for j in r.judgements)]
+    # Codes such as HP, SC or B1 spell formulas by chance; a real column has two-letter symbols or amounts.
+    telling = [cell for cell in exact if not cell.isupper() or (cell in mixed and not cell.isalpha())]
+    if 2 * len(exact) > len(sample) and set(telling) & set(mixed):
+        return 3
+    if mixed and (MATERIAL_HEADER.search(header) or (2 * len(mixed) > len(sample) and min(map(len, mixed)) > 4)):
+        return 2
+    return int(len(exact) == len(sample) and bool(telling))
+
+
+def _any_reading(cell: str) -> Reading | None:
+    try:
+        try:
+            return read_composition(cell)
+        except MissingBasis:
+            return read_composition(cell, "at")
+    except InputError:
+        return None
+
+
+def read_materials(ledger: Ledger, schema: Schema) -> list[Material | None]:
+    """Each row's material, or None where the ledger says why there is none."""
+    if schema.elements is not None:
+        return read_element_columns(ledger, schema.elements)
+    table, header = ledger.table, str(schema.material_column)
+    known: dict[str, tuple[Material, Sequence[Judgement]] | str] = {}
+    materials: list[Material | None] = [None] * len(table)
+    for position, (cell, entry) in enumerate(
+        zip(table.cells[header], table.objects.get(header, table.cells[header]), strict=True)
+    ):
+        if not cell or (is_blank(cell) and cell.lower() != "nan"):
+            ledger.leave_out(position, header, f"{header!r} is blank")
+            continue
+        if position in ledger.gaps:
+            continue
+        if not isinstance(entry, str) or cell not in known:
+            known[cell] = _material(cell if isinstance(entry, PurePath) else entry, table.rows[position], table, schema)
+        if isinstance(outcome := known[cell], str):
+            ledger.refuse(position, header, outcome)
+            continue
+        materials[position] = outcome[0]
+        for judgement in outcome[1]:
+            ledger.judge(position, header, judgement)
+    return materials
+
+
+def _material(entry: object, row: int, table: Table, schema: Schema) -> tuple[Material, Sequence[Judgement]] | str:
+    """A cell's material and the judgements that it took, or the cause if there is none."""
+    try:
+        if not isinstance(entry, str):
+            material = as_material(entry, f"structure {row}")
+            return (material if schema.material == "structure" else replace(material, structure=None)), ()
+        if schema.material == "structure":
+            from matlens.readers.structures import read_structure
+
+            return read_structure(table.folder / entry.replace("\\", "/")), ()
+        reading = read_composition(entry, schema.basis)
+    except (InputError, OSError) as error:
+        return str(error).rstrip(".")
+    result = f"read as {format_composition(reading.fractions)}" if reading.judgements else ""
+    judgements = [Judgement(kind, f"{result}, {detail}".rstrip(", ")) for kind, detail in reading.judgements]
+    return Material(str(entry), reading.fractions), judgements
+
+
+def compare_with_element_columns(
+    ledger: Ledger, schema: Schema, materials: list[Material | None], free: list[str], chosen: bool
+) -> None:
+    """Report where element columns disagree with the formulas, and refuse if many do and neither was chosen."""
+    table, header = ledger.table, str(schema.material_column)
+    try:
+        layout = find_layout(table, free, [], None, None)
+    except InputError:
+        return
+    if layout is None:
+        return
+    differences = min(
+        (
+            _differences(table, replace(layout, basis=b), materials)
+            for b in ([layout.basis] if layout.basis else ["at", "wt"])
+        ),
+        key=len,
+    )
+    if not chosen and sum(gap > 0.05 for gap, _ in differences.values()) > 0.2 * len(table):
+        position, (_, name) = max(differences.items(), key=lambda item: item[1])
+        raise InputError(
+            f"In {table.name}, the formulas and the element columns disagree in {len(differences):,} rows, such as "
+            f"{table.note(position, header, f'the columns give {name}')}. Give --formula {header!r} to use the "
+            f"formulas, or --ignore {header!r} to use the element columns."
+        )
+    ledger.notes.append(f"The formulas are used; --ignore {header!r} uses the element columns in their place.")
+    for position, (_, name) in differences.items():
+        kind = "the formula is used, though the element columns differ from it by over 2 at%"
+        ledger.judge(position, header, Judgement(kind, f"the columns give {name}"))
+
+
+def _differences(table: Table, layout: ElementLayout, materials: list[Material | None]) -> dict[int, tuple[float, str]]:
+    differences = {}
+    for position, (ours, theirs) in enumerate(zip(materials, read_element_columns(Ledger(table), layout), strict=True)):
+        if ours and theirs:
+            a, b = ours.composition, theirs.composition
+            if (gap := max(abs(a.get(symbol, 0) - b.get(symbol, 0)) for symbol in {*a, *b})) > 0.02:
+                differences[position] = gap, theirs.name
+    return differences

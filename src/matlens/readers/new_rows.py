@@ -1,0 +1,189 @@
+"""Reading rows to predict, in the way that the training data were read. A bad row never stops the rest."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from matlens.arrays import Bools
+from matlens.errors import InputError
+from matlens.materials.composition import check_basis, read_composition
+from matlens.materials.material import Material
+from matlens.readers.audit import listed
+from matlens.readers.element_columns import layout_for_new_rows
+from matlens.readers.headers import MATERIAL_HEADER, matching, missing_column, stem
+from matlens.readers.ledger import Ledger
+from matlens.readers.material_columns import (
+    find_materials,
+    formula_column,
+    formula_schema,
+    read_materials,
+    structure_column,
+)
+from matlens.readers.schema import InputColumn, Schema
+from matlens.readers.sources import open_source
+from matlens.readers.table import Table
+from matlens.readers.values import label_key
+from matlens.units import split_header
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """Rows to predict.
+
+    Attributes:
+        frame: Every input row, as typed.
+        usable: Which of them can be predicted.
+        materials: The usable rows' materials, or None for a plain table.
+        columns: The usable rows' inputs, under the training data's headers and in its units.
+        tasks: The usable rows' tasks, or None if the rows name none.
+        reasons: For every input row, why it is not usable, or ``""``.
+        warnings: For every input row, the judgements that reading it took, or ``""``.
+    """
+
+    frame: pd.DataFrame
+    usable: Bools
+    materials: tuple[Material, ...] | None
+    columns: pd.DataFrame
+    tasks: NDArray[Any] | None
+    reasons: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+
+def read_new(
+    source: Any,
+    schema: Schema,
+    *,
+    formula: str | None = None,
+    structure: str | None = None,
+    basis: str | None = None,
+    sheet: str | int | None = None,
+) -> NewRows:
+    """Read rows for a fitted model. They need its conditions or inputs, but no target.
+
+    Args:
+        source: Whatever ``read`` takes, a SISSO ``predict.dat``, or a single formula.
+        schema: How the training data were read.
+        formula: The column of formulas, if it has another name than in the training data and is not found unaided.
+        structure: Likewise, the column of structures.
+        basis: ``"at"`` or ``"wt"``, if it differs from the training data's.
+        sheet: A workbook's sheet.
+    """
+    check_basis(basis)
+    headers = [column.header for column in schema.inputs]
+    expected = [name for name in (formula, structure, schema.material_column, *headers) if name]
+    table = open_source(
+        _prepared(source, schema), sheet, expected + list(schema.elements.symbols if schema.elements else ())
+    )
+    ledger = Ledger(table)
+    found = {column.header: _find(table, column.header) for column in schema.inputs}
+    materials = None
+    if schema.material != "none":
+        free = [header for header in table.headers if header not in (*found.values(), *schema.targets)]
+        materials = read_materials(ledger, _material_schema(ledger, schema, free, formula or structure, basis))
+    columns = {column.header: _input(ledger, found[column.header], column) for column in schema.inputs}
+    tasks = None
+    if schema.task_column and matching(schema.task_column, table.headers):
+        tasks = _known_labels(ledger, table.find(schema.task_column), schema.tasks)
+    usable = ledger.usable()
+    return NewRows(
+        frame=source.reset_index(drop=True) if isinstance(source, pd.DataFrame) else table.frame(),
+        usable=usable,
+        materials=materials and tuple(m for m, kept in zip(materials, usable, strict=True) if m and kept),
+        columns=pd.DataFrame(
+            {h: pd.Series(c[usable], dtype=c.dtype) for h, c in columns.items()}, index=range(usable.sum())
+        ),
+        tasks=None if tasks is None else tasks[usable],
+        reasons=tuple(_reason(ledger, position) for position in range(len(table))),
+        warnings=_warnings(ledger),
+    )
+
+
+def _prepared(source: Any, schema: Schema) -> Any:
+    """A lone formula as a list, and a bare array under the training data's headers."""
+    if isinstance(source, str) and schema.material != "none" and not os.path.exists(source):  # noqa: PTH110
+        try:
+            read_composition(source, schema.basis)
+        except InputError:
+            return source
+        return [source]
+    if schema.material == "none" and isinstance(source, np.ndarray | list) and np.ndim(source) == 2:
+        if np.shape(source)[1] != len(schema.inputs):
+            raise InputError(f"The model needs {len(schema.inputs)} columns, and the array has {np.shape(source)[1]}.")
+        return pd.DataFrame(source, columns=[column.header for column in schema.inputs])
+    return source
+
+
+def _find(table: Table, trained: str) -> str:
+    """The column for one of the model's inputs. It may be in another unit."""
+    if matching(trained, table.headers):
+        return table.find(trained)
+    if split_header(trained)[1] and matching(stem(trained), table.headers):
+        return table.find(stem(trained))
+    raise InputError(f"{missing_column(trained, table.headers, table.name)} The model needs it as an input.")
+
+
+def _material_schema(ledger: Ledger, trained: Schema, free: list[str], named: str | None, basis: str | None) -> Schema:
+    table = ledger.table
+    same = matching(trained.material_column, free) if trained.material_column else []
+    header = table.find(named) if named else next(iter(same), None)
+    if trained.material == "structure":
+        if header := header or structure_column(table, free):
+            return Schema("structure", header)
+        raise InputError(f"The model was fitted on crystal structures, and {table.name} has none. Give structures.")
+    failure = InputError(f"{table.name} has no column of formulas. Name it with --formula.")
+    if trained.elements and not header:
+        try:
+            return replace(trained, elements=layout_for_new_rows(table, free, trained.elements, basis))
+        except InputError as error:
+            failure = error
+    header = header or formula_column(table, free, differing=False)
+    if not header and not trained.elements:
+        if (found := find_materials(ledger, free, [], basis, None)).material != "none":
+            return found
+        header = next((h for h in free if MATERIAL_HEADER.search(h) or len(free) == 1), None)
+    if not header:
+        raise failure
+    schema = formula_schema(table, header, basis)
+    return replace(schema, basis=schema.basis or trained.basis)
+
+
+def _input(ledger: Ledger, header: str, column: InputColumn) -> NDArray[Any]:
+    if column.categories is not None:
+        return _known_labels(ledger, header, column.categories)
+    ours, theirs = split_header(header)[1], split_header(column.header)[1]
+    conversion = ours.conversion(theirs) if ours and theirs else (1.0, 0.0)
+    if conversion is None:
+        raise InputError(f"Column {header!r} of {ledger.table.name} must be in {theirs}, as {column.header!r} was.")
+    return ledger.numbers(header) * conversion[0] + conversion[1]
+
+
+def _known_labels(ledger: Ledger, header: str, known: tuple[str, ...]) -> NDArray[Any]:
+    spellings = {label_key(label): label for label in known}
+    labels = ledger.labels(header)
+    for position, label in enumerate(labels):
+        if label is not None:
+            labels[position] = spellings.get(label_key(label))
+            if labels[position] is None:
+                ledger.refuse(position, header, f"the model knows only {listed(list(known))}")
+    return labels
+
+
+def _reason(ledger: Ledger, position: int) -> str:
+    causes = [f"{note.column} {note.cell[:80]!r}: {note.detail}" for note in ledger.faults.get(position, ())]
+    return "; ".join(causes + [reason for reason, _ in filter(None, [ledger.gaps.get(position)])])
+
+
+def _warnings(ledger: Ledger) -> tuple[str, ...]:
+    warnings = defaultdict(list)
+    for group in ledger.judgements():
+        for note in group.notes:
+            warnings[note.row].append(f"{group.reason} ({note.detail})")
+    return tuple("; ".join(warnings.get(row, ())) for row in ledger.table.rows)

@@ -1,0 +1,119 @@
+"""Files, frames, structures and lists of them, all as one kind of table."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from matlens.errors import InputError
+from matlens.materials.convert import is_structure
+from matlens.materials.elements import ATOMIC_NUMBERS
+from matlens.materials.material import Material
+from matlens.readers.audit import counted, listed
+from matlens.readers.headers import distinct, is_unnamed, matching
+from matlens.readers.table import Table, read_table
+from matlens.readers.values import label_key
+
+STRUCTURES = "structure"
+"""The header under which the frames of a structure file appear."""
+
+
+def open_source(source: Any, sheet: str | int | None, expected: Sequence[str]) -> Table:
+    """The table for a path, a data frame, a mapping of columns, or a list of materials or records."""
+    if not isinstance(source, str | os.PathLike):
+        return read_table(_as_frame(source))
+    path = Path(source).expanduser()
+    if path.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx", ".xls") or not path.is_file():
+        return read_table(path, sheet, expected)
+    from matlens.readers.structures import is_structure_file, read_structures
+
+    if not is_structure_file(path):
+        return read_table(path, sheet, expected)
+    materials, values = read_structures(path)
+    return replace(read_table(_beside(materials, values)), name=path.name, folder=path.parent)
+
+
+def _beside(structures: Sequence[Any], values: pd.DataFrame) -> pd.DataFrame:
+    frame = values.reset_index(drop=True)
+    frame.insert(0, STRUCTURES, _objects(structures), allow_duplicates=True)
+    return frame
+
+
+def _objects(entries: Sequence[Any]) -> pd.Series:
+    """A column of objects. Left to itself, NumPy would take each structure for a list of atoms."""
+    return pd.Series(np.fromiter(entries, dtype=object, count=len(entries)), dtype=object)
+
+
+def _as_frame(source: Any) -> pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        return source
+    if isinstance(source, pd.Series):
+        return source.to_frame(source.name or "formula")
+    if isinstance(source, Mapping) and any(np.ndim(value) for value in source.values() if not is_structure(value)):
+        return pd.DataFrame(source)
+    if isinstance(source, Mapping | Material) or is_structure(source):
+        source = [source]
+    if not np.iterable(source):
+        raise InputError(f"Cannot read data from a {type(source).__name__}. Give a path, a data frame or a list.")
+    entries = list(source)
+    if any(is_structure(getattr(entry, "structure", entry)) for entry in entries):
+        return _beside(entries, pd.DataFrame([_values_of(entry) for entry in entries], index=range(len(entries))))
+    if all(isinstance(entry, list | tuple | np.ndarray) or _is_record(entry) for entry in entries):
+        return pd.DataFrame(entries)
+    return pd.DataFrame({"formula": _objects(entries)})
+
+
+def _is_record(entry: object) -> bool:
+    """Whether this is a row by header, and not a composition by symbol."""
+    return isinstance(entry, dict) and not entry.keys() <= ATOMIC_NUMBERS.keys()
+
+
+def _values_of(structure: Any) -> dict[str, Any]:
+    """The single values that a structure carries: its info or properties, and its calculator's results."""
+    results = getattr(getattr(structure, "calc", None), "results", {})
+    values = results | getattr(structure, "info", {}) | (getattr(structure, "properties", None) or {})
+    return {name: value for name, value in values.items() if np.isscalar(value)}
+
+
+def joined(structures: Table, values: Table, key: str | None) -> Table:
+    """Structures beside the rows of a table that have their ids."""
+    if STRUCTURES not in structures.objects:
+        raise InputError(f"{structures.name} is not a file of structures, so no table can be joined to it.")
+    theirs = values.find(key) if key else _key_column(values, structures)
+    ours = next(iter(matching(theirs, structures.headers) or matching("id", structures.headers)), None)
+    ids = structures.cells[ours] if ours else [str(row) for row in structures.rows]
+    positions: dict[str, int] = {}
+    for position, cell in enumerate(values.cells[theirs]):
+        if positions.setdefault(label_key(cell), position) != position:
+            raise InputError(f"{values.name}, {values.note(position, theirs)}: this id occurs twice. Keep one row.")
+    found = [positions.get(label_key(cell)) for cell in ids]
+    strays = [values.cells[theirs][position] for position in sorted(set(positions.values()) - set(found))]
+    if len(strays) == len(positions):
+        raise InputError(
+            f"No id in column {theirs!r} of {values.name} ({listed(strays, 3)}) is an id in {structures.name} "
+            f"({listed(ids, 3)}). Name the column of ids with --id."
+        )
+    if strays:
+        raise InputError(
+            f"{counted(len(strays), 'id')} in column {theirs!r} of {values.name} cannot be found in "
+            f"{structures.name}: {listed(strays)}. Its ids run {ids[0]} to {ids[-1]}. Correct or delete those rows."
+        )
+    added = {h: ["" if i is None else cells[i] for i in found] for h, cells in values.cells.items() if h != theirs}
+    # The table's columns come first in line for a name that both have.
+    own = {header: cells for header, cells in structures.cells.items() if header not in added or header == STRUCTURES}
+    cells = dict(zip(distinct([*own, *added]), [*own.values(), *added.values()], strict=True))
+    note = f"{values.name} is joined by its column {theirs!r} to the structures' {ours or 'frame number'}."
+    return replace(structures, cells=cells, separator=values.separator, notes=(*values.notes, note))
+
+
+def _key_column(values: Table, structures: Table) -> str:
+    first = values.headers[0]
+    shared = [h for h in values.headers if h in structures.cells and len(set(structures.cells[h])) == len(structures)]
+    found = matching("id", values.headers) or ([first] if is_unnamed(first) else shared)
+    if not found:
+        raise InputError(f"{values.name} has no column 'id'. Name the column of structure ids with --id.")
+    return found[0]

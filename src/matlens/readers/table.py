@@ -1,0 +1,186 @@
+"""Any table, as columns of text cells that remember where they came from."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from matlens.errors import InputError
+from matlens.materials.convert import is_structure
+from matlens.materials.material import Material
+from matlens.readers import headers as names
+from matlens.readers.audit import RowNote, counted, listed
+from matlens.readers.grid import MAX_COLUMNS, Grid, cell_text, read_grids
+
+_PLAIN_DECIMAL = re.compile(r"(?![-+]?[1-9]\d{0,2}[.,]\d{3}$)[-+]?\d+([.,])\d+(?:[eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The data rows of a table.
+
+    Attributes:
+        name: The file's name, for messages.
+        cells: Each column's cells as stripped text, by header. Headers are distinct and never blank.
+        rows: Each data row's number, counted from 1 without the empty rows.
+        lines: Each data row's line in the file, or None if there is no file.
+        objects: For a column that holds structures or mappings, the objects themselves.
+        folder: What paths in the table are relative to.
+        separator: The separator of a text file.
+        preamble: The text above the header.
+        notes: Decisions taken in finding the table.
+    """
+
+    name: str
+    cells: dict[str, list[str]]
+    rows: list[int]
+    lines: list[int] | None = None
+    objects: dict[str, list[Any]] = field(default_factory=dict)
+    folder: Path = Path()
+    separator: str = ""
+    preamble: str = ""
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def headers(self) -> list[str]:
+        return list(self.cells)
+
+    def find(self, name: str) -> str:
+        """The header that a name means, regardless of case, spacing and unit where that is unambiguous."""
+        found = names.matching(str(name), self.cells)
+        if not found:
+            raise names.missing_column(str(name), self.headers, self.name)
+        if len(found) > 1:
+            choices = " or ".join(map(repr, found))
+            raise InputError(f"In {self.name}, {name!r} could be {choices}. Give the header exactly.")
+        if self.cells.get(f"{found[0]} #2", self.cells[found[0]]) != self.cells[found[0]]:
+            raise InputError(f"{self.name} has two columns named {found[0]!r}. Rename one of them.")
+        return found[0]
+
+    def note(self, position: int, header: str, detail: str = "") -> RowNote:
+        """A note on the cell at a position, counted from 0."""
+        cell = str(self.cells[header][position]) if header in self.cells else ""
+        return RowNote(self.rows[position], self.lines[position] if self.lines else None, header, cell, detail)
+
+    def take(self, positions: Sequence[int]) -> "Table":
+        """The rows at the given positions, with the numbers that they had."""
+        return replace(
+            self,
+            cells={header: [cells[i] for i in positions] for header, cells in self.cells.items()},
+            objects={header: [cells[i] for i in positions] for header, cells in self.objects.items()},
+            rows=[self.rows[i] for i in positions],
+            lines=self.lines and [self.lines[i] for i in positions],
+        )
+
+    def frame(self) -> pd.DataFrame:
+        """The cells as a data frame of text."""
+        return pd.DataFrame({header: list(map(str, cells)) for header, cells in self.cells.items()}, dtype=object)
+
+    @cached_property
+    def decimal_signs(self) -> set[str]:
+        """The decimal signs of those numbers in which the sign cannot be a thousands separator."""
+        sample = {cell for cells in self.cells.values() for cell in cells[:2000] if type(cell) is str}
+        return {match[1] for cell in sample if (match := _PLAIN_DECIMAL.fullmatch(cell))}
+
+
+def read_table(
+    source: str | os.PathLike[str] | pd.DataFrame, sheet: str | int | None = None, expected: Sequence[str] = ()
+) -> Table:
+    """Read a CSV, TSV or Excel file, or a data frame.
+
+    Args:
+        source: The file or frame.
+        sheet: A workbook's sheet, by name or counted from 1. By default the first with the expected columns.
+        expected: Names of columns that the caller will ask for. They help to find the sheet and the header row.
+    """
+    if isinstance(source, pd.DataFrame):
+        return _from_frame(source)
+    path = Path(source).expanduser()
+    grids = [grid for grid in read_grids(path, sheet) if any(map(any, grid.rows))]
+    if not grids:
+        raise InputError(f"{path.name} is empty. It needs a header row and rows of data.")
+
+    def fit(grid: Grid) -> tuple[int, bool]:
+        header = grid.rows[names.header_position(grid.rows, expected) or 0]
+        return sum(bool(names.matching(name, header)) for name in expected), sum(map(bool, header)) > 1
+
+    grid = max(grids, key=fit) if len(grids) > 1 else grids[0]
+    table = _from_grid(grid, path, expected)
+    if others := [repr(other.sheet) for other in grids if other is not grid]:
+        note = f"Sheet {grid.sheet!r} is read; --sheet picks another: {listed(others)}."
+        return replace(table, notes=(note, *table.notes))
+    return table
+
+
+def _from_grid(grid: Grid, path: Path, expected: Sequence[str]) -> Table:
+    position = names.header_position(grid.rows, expected)
+    first = 0 if position is None else position + 1
+    width = max(map(len, grid.rows[:100] if position is None else [grid.rows[position]]))
+    if width > MAX_COLUMNS:
+        raise InputError(f"{path.name} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Drop some.")
+    header = [""] * width if position is None else grid.rows[position]
+    # A lone "" is how a one-column table records a blank cell; any other empty row is mere layout.
+    kept = [i for i in range(first, len(grid.rows)) if any(grid.rows[i]) or (width == 1 and grid.rows[i])]
+    kept = [i for i in kept if grid.rows[i] != header or position is None]
+    _check_widths(grid, kept, width, path.name)
+    rows = [(grid.rows[i] + [""] * width)[:width] if len(grid.rows[i]) != width else grid.rows[i] for i in kept]
+    above = [" ".join(filter(None, row)) for row in grid.rows[: position or 0] if any(row)]
+    notes = [f"The header is on line {grid.lines[first - 1]}; the text above it is skipped."] if above else []
+    if position is None:
+        notes.append("There is no header row, so the columns are named 'column 1' and so on.")
+    elif rows and (joined := names.with_units(header, rows[0])):
+        notes.append(f"Line {grid.lines[kept[0]]} gives the columns' units.")
+        header, rows, kept = joined, rows[1:], kept[1:]
+    if not rows:
+        raise InputError(f"{path.name} has a header but no rows of data under it.")
+    header = [header[0].removeprefix("#").strip() or header[0], *header[1:]]
+    columns = zip(names.distinct(header), header, zip(*rows, strict=True), strict=True)
+    cells = {name: list(column) for name, typed, column in columns if typed or any(column)}
+    numbers, lines = list(range(1, len(rows) + 1)), [grid.lines[i] for i in kept]
+    return Table(path.name, cells, numbers, lines, {}, path.parent, grid.separator, " ".join(above), tuple(notes))
+
+
+def _check_widths(grid: Grid, kept: list[int], width: int, name: str) -> None:
+    long = [i for i in kept if len(grid.rows[i]) > width and any(grid.rows[i][width:])]
+    if long:
+        raise InputError(
+            f"{name}: more cells than the header's {width} in {counted(len(long), 'row')}, "
+            f"on line {listed([str(grid.lines[i]) for i in long])}. "
+            f"Put quotation marks around any cell that holds {grid.separator!r}, or add the missing header."
+        )
+
+
+def _from_frame(frame: pd.DataFrame) -> Table:
+    if frame.empty:
+        raise InputError("The table is empty. It needs at least one row of data.")
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    cells: dict[str, list[str]] = {}
+    objects = {}
+    for position, header in enumerate(names.distinct(map(str, frame.columns))):
+        column = frame.iloc[:, position]
+        values = [None if gap else value for value, gap in zip(column.tolist(), column.isna(), strict=True)]
+        cells[header] = ["" if value is None else _described(value) for value in values]
+        if column.dtype == object and any(map(_is_material, values)):
+            objects[header] = values
+    return Table("The table", cells, list(range(1, len(frame) + 1)), objects=objects)
+
+
+def _is_material(value: object) -> bool:
+    return isinstance(value, Material) or hasattr(value, "items") or is_structure(value)
+
+
+def _described(value: Any) -> str:
+    if isinstance(value, Material):
+        return value.name
+    if hasattr(value, "get_chemical_formula"):
+        return str(value.get_chemical_formula())
+    return cell_text(getattr(value, "formula", value))
