@@ -24,6 +24,10 @@ class Inputs:
         systems: A label that rows with the same set of elements share; in a plain table, as ``compositions``.
         tasks: Each row's task in a multi-task fit.
         from_structures: Whether the block statistics come from crystal structures.
+        problems: Why a row has NaN among its values, in a sentence; "" for a complete row. None if all are.
+        bonds: For structures, each row's share of nearest-neighbour bonds by pair of elements, shape
+            (rows, pairs). None for compositions, and where the nearest neighbours are unclear.
+        pairs: The two symbols, in alphabetical order, of each column of ``bonds``.
     """
 
     values: Floats
@@ -33,6 +37,9 @@ class Inputs:
     systems: Ints
     tasks: NDArray[Any] | None = None
     from_structures: bool = False
+    problems: NDArray[Any] | None = None
+    bonds: Floats | None = None
+    pairs: tuple[tuple[str, str], ...] = ()
 
     def __len__(self) -> int:
         return len(self.values)
@@ -51,7 +58,5 @@ class Inputs:
     def take(self, rows: NDArray[Any]) -> "Inputs":
         """The given rows, by position or mask."""
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        taken: dict[str, Any] = {
-            name: part[rows] for name, part in parts.items() if isinstance(part, np.ndarray)
-        }
+        taken: dict[str, Any] = {name: part[rows] for name, part in parts.items() if isinstance(part, np.ndarray)}
         return replace(self, **taken)

@@ -1,0 +1,39 @@
+"""``matlens features``: the feature table, for use elsewhere."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from matlens.cli.options import Data, Features, Overwrite, Reading
+
+
+def features(
+    data: Data,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FILE", help="The CSV file to write. Default: standard output.")
+    ] = None,
+    target: Annotated[
+        list[str] | None,
+        typer.Option("--target", metavar="COL", help="A column to copy in after the features. Repeats."),
+    ] = None,
+    overwrite: Overwrite = False,
+    *,
+    reading: Reading,
+    features: Features,
+) -> None:
+    """Write the features of each row as a table, with units in the headers."""
+    from matlens.errors import InputError
+    from matlens.features.export import feature_table
+    from matlens.readers.write import write_csv
+
+    if out and out.exists() and data.exists() and out.samefile(data):
+        raise InputError(f"{out} is the data file. Choose another name for --out.")
+    if out and out.is_file() and not overwrite:
+        raise InputError(f"{out} exists already. Choose another name, or add --overwrite.")
+    dataset = reading.read(data, target or None)
+    table, notes = feature_table(dataset, features.featuriser())
+    write_csv(table, out or sys.stdout)
+    for line in [*dataset.audit.summary(), *notes, *[f"Wrote {len(table):,} rows to {out}."] * bool(out)]:
+        typer.echo(line, err=True)

@@ -1,0 +1,158 @@
+"""Users' own tables of atom, pair and cluster properties."""
+
+import re
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from matlens.arrays import Floats
+from matlens.errors import InputError
+from matlens.expressions.variables import identifier
+from matlens.features.statistic import ENTROPY
+from matlens.materials.elements import ATOMIC_NUMBERS, SYMBOLS
+from matlens.materials.properties import Block, Property, cluster_label, shipped_properties
+from matlens.readers.table import Table, read_table
+from matlens.readers.values import is_numeric, read_numbers
+from matlens.units import split_header
+
+_LAYOUTS = (
+    "A table of atoms has a column of element symbols; one of pairs has two, or one with entries such as Ag-Pd; "
+    "and one of clusters has the columns 'centre' and 'corners', with entries such as Si and 'C C Ge Ge'."
+)
+_CORNER = re.compile(r"([A-Z][a-z]?)(\d{0,2})")
+_BETWEEN = re.compile(r"[\s,;:/_–—-]+")
+
+
+def read_properties(sources: Iterable[Any], notes: list[str]) -> dict[str, Property]:
+    """The properties in some files or data frames, by name. Columns that are passed over are added to the notes.
+
+    >>> frame = pd.DataFrame({"element": ["Ag", "Pd"], "work function [eV]": [4.26, 5.12]})
+    >>> table = read_properties([frame], [])["work_function"]
+    >>> table.block, str(table.unit), table.among(["Pd"]).tolist()
+    ('atom', 'eV', [5.12])
+    """
+    properties: dict[str, Property] = {}
+    for source in sources:
+        if not isinstance(source, str | PathLike | pd.DataFrame):
+            raise InputError(f"A property table is a file or a data frame, not a {type(source).__name__}.")
+        if isinstance(source, pd.DataFrame) and not pd.api.types.is_numeric_dtype(source.index):
+            source = source.reset_index()
+        for found in _properties_of(read_table(source), notes):
+            if found.name in properties or found.name == ENTROPY:
+                raise InputError(f"{found.source}: there is already a property named {found.name}. Rename one.")
+            properties[found.name] = found
+    return properties
+
+
+def _properties_of(table: Table, notes: list[str]) -> list[Property]:
+    block, key_headers, keys = _blocks_of(table)
+    others = [header for header in table.headers if header not in key_headers]
+    if block == "atom" and len(others) > 1 and set(others) == {key[0] for key in keys}:
+        # A square matrix of pairs, whose corner cell names the property.
+        pairs = [(key[0], other) for other in others for key in keys]
+        values = np.concatenate([_numbers(table, header) for header in others])
+        return [_property(table, key_headers[0], "pair", pairs, values)]
+    headers = [header for header in others if is_numeric(table.cells[header]) and not _is_index(header)]
+    if not headers:
+        raise InputError(f"{table.name} has no column of numbers. Add one, with a header such as 'radius [Å]'.")
+    if passed := [repr(header) for header in others if header not in headers and not _is_index(header)]:
+        notes.append(f"{table.name}: there are no numbers to use in {', '.join(passed)}.")
+    return [_property(table, table.find(header), block, keys, _numbers(table, header)) for header in headers]
+
+
+def _is_index(header: str) -> bool:
+    """Whether a column has no name, as the row numbers that pandas writes."""
+    return bool(re.fullmatch(r"column \d+|Unnamed: \d+", header))
+
+
+def _blocks_of(table: Table) -> tuple[Block, list[str], list[tuple[str, ...]]]:
+    """What the rows are, the columns that say so, and each row's elements."""
+    lower = {header.lower(): header for header in table.headers}
+    centre, corners = lower.get("centre") or lower.get("center"), lower.get("corners")
+    if centre and corners:
+        rows = zip(_column(table, centre, 1), _column(table, corners, None), strict=True)
+        return "cluster", [centre, corners], [(*first, *rest) for first, rest in rows]
+
+    def columns_of(size: int) -> list[str]:
+        counts = {h: sum(len(_elements(cell)) == size for cell in cells) for h, cells in table.cells.items()}
+        return [header for header, count in counts.items() if 2 * count >= len(table)]
+
+    singles, doubles = columns_of(1), columns_of(2)
+    if len(singles) == 2:
+        first, second = (_column(table, header, 1) for header in singles)
+        return "pair", singles, [(*a, *b) for a, b in zip(first, second, strict=True)]
+    if len(singles) == 1:
+        return "atom", singles, _column(table, singles[0], 1)
+    if len(doubles) == 1 and not singles:
+        return "pair", doubles, _column(table, doubles[0], 2)
+    raise InputError(f"Cannot tell what the rows of {table.name} are. {_LAYOUTS}")
+
+
+def _elements(cell: str) -> tuple[str, ...]:
+    """The atoms in ``Ag``, ``ag``, ``Ag-Pd``, ``C C Ge Ge`` or ``C2Ge2``; none for other text.
+
+    >>> _elements("FE"), _elements("C2Ge2"), _elements("Ag–Pd"), _elements("silver")
+    (('Fe',), ('C', 'C', 'Ge', 'Ge'), ('Ag', 'Pd'), ())
+    """
+    atoms: list[str] = []
+    for word in _BETWEEN.split(cell[:200]):
+        if word.capitalize() in ATOMIC_NUMBERS:
+            atoms.append(word.capitalize())
+            continue
+        parts = _CORNER.findall(word)
+        if "".join(map("".join, parts)) != word or any(symbol not in ATOMIC_NUMBERS for symbol, _ in parts):
+            return ()
+        atoms += [symbol for symbol, count in parts for _ in range(int(count or 1))]
+    return tuple(atoms)
+
+
+def _column(table: Table, header: str, size: int | None) -> list[tuple[str, ...]]:
+    found = [_elements(cell) for cell in table.cells[header]]
+    for position, atoms in enumerate(found):
+        if not atoms or len(atoms) != (size or len(atoms)):
+            wanted = {1: "one element's symbol", 2: "a pair such as Ag-Pd", None: "symbols such as C C Ge Ge"}
+            raise InputError(f"{table.name}, {table.note(position, header, f'write {wanted[size]} here')}.")
+    return found
+
+
+def _numbers(table: Table, header: str) -> Floats:
+    numbers = read_numbers(table, header)
+    faults = numbers.faults | dict.fromkeys(numbers.bounds, "a bound is not a value")
+    if faults:
+        lines = [f"{table.name}, {table.note(row, header, faults[row])}." for row in sorted(faults)[:10]]
+        raise InputError("\n".join([*lines, "Write a number, or leave the cell blank."]))
+    return numbers.values
+
+
+def _property(table: Table, header: str, block: Block, keys: list[tuple[str, ...]], numbers: Floats) -> Property:
+    description, unit = split_header(header)
+    known: dict[str, float] = {}
+    for key, number in zip(keys, numbers.tolist(), strict=True):
+        label = cluster_label(key[0], key[1:]) if block == "cluster" else "-".join(sorted(key))
+        if not np.isnan(number) and known.setdefault(label, number) != number:
+            raise InputError(
+                f"{table.name} gives {label} two values of {description}, {known[label]:g} and {number:g}. Keep one."
+            )
+    if block == "cluster":
+        values = np.array(list(known.values()))
+    else:
+        values = np.full((len(SYMBOLS),) * len(keys[0]), np.nan)
+        for label, number in known.items():
+            places = tuple(ATOMIC_NUMBERS[symbol] - 1 for symbol in label.split("-"))
+            values[places] = values[places[::-1]] = number
+    name = identifier(description)
+    shipped = {own.lower(): entry for own, entry in shipped_properties().items()}.get(name.lower())
+    if shipped:
+        name, latex, description = shipped.name, shipped.latex, shipped.description
+    else:
+        head, _, tail = name.strip("_").partition("_")
+        latex = rf"{head}_\mathrm{{{tail.replace('_', ',')}}}" if len(head) == 1 and tail else _upright(name)
+    clusters = tuple(known) if block == "cluster" else ()
+    return Property(name, block, values, unit, description, latex, table.name, clusters)
+
+
+def _upright(name: str) -> str:
+    return name if len(name) == 1 else r"\mathrm{" + name.replace("_", r"\_") + "}"

@@ -1,0 +1,154 @@
+"""Who neighbours whom in one structure. No length survives in it, so none can leak into a feature."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from matlens.arrays import Bools, Ints, State
+from matlens.materials.material import Material
+from matlens.materials.neighbours import Pairs
+from matlens.materials.parent import Lattice
+from matlens.materials.shells import Shells, find_shells, near_pairs, shells_within
+from matlens.materials.sublattices import find_anions, find_sublattices
+
+if TYPE_CHECKING:
+    from ase import Atoms
+
+
+@dataclass(frozen=True)
+class NeighbourRule:
+    """How neighbours are found.
+
+    Attributes:
+        n_shells: How many shells to look for.
+        cutoffs: The outer radius of each shell in Å, if the user sets them.
+        parent: The lattice to map structures onto, if the user gives one.
+    """
+
+    n_shells: int
+    cutoffs: tuple[float, ...] = ()
+    parent: Lattice | None = None
+
+    def to_state(self) -> State:
+        parent = self.parent and self.parent.to_state()
+        return {"n_shells": self.n_shells, "cutoffs": list(self.cutoffs), "parent": parent}
+
+    @classmethod
+    def from_state(cls, state: State) -> "NeighbourRule":
+        parent = state["parent"] and Lattice.from_state(state["parent"])
+        return cls(int(state["n_shells"]), tuple(map(float, state["cutoffs"])), parent)
+
+
+class Arrangement:
+    """How many atoms of each element surround each atom, shell by shell, in all and within each sublattice.
+
+    The sublattice "" is the whole structure.
+
+    Attributes:
+        elements: Z - 1 of the elements present, in rising order.
+        sublattices: Which atoms are on each sublattice.
+
+    >>> from ase.build import bulk
+    >>> salt = Arrangement(bulk("NaCl", "rocksalt", a=5.64), NeighbourRule(n_shells=2))
+    >>> salt.neighbours(1, "").tolist(), salt.neighbours(1, "cation").tolist()
+    ([[0, 6], [6, 0]], [[12, 0]])
+    """
+
+    def __init__(self, atoms: "Atoms", rule: NeighbourRule) -> None:
+        from matlens.materials.structure import sites_of
+
+        self._rule = rule
+        self.elements, self._species = np.unique(atoms.numbers - 1, return_inverse=True)
+        self.sublattices: dict[str, Bools] = {}
+        self._counts: dict[str, list[Ints]] = {"": []}
+        self._failure = "The structure does not map onto the parent lattice."
+        sites = rule.parent.map(sites_of(atoms)) if rule.parent else sites_of(atoms)
+        if sites is None:
+            return
+        n = len(atoms)
+        near = near_pairs(sites)
+        anions = find_anions(atoms.numbers - 1, _occupied(near, n))
+        if rule.cutoffs:
+            shells = shells_within(sites, rule.cutoffs)
+        else:
+            shells = find_shells(sites, near, np.pad(anions, (0, near.n_sites - n)), rule.n_shells)
+        clear = [_occupied(pairs, n) for pairs in shells.pairs]
+        shells = Shells(clear, _occupied(shells.sure, n), _occupied(shells.possible, n), shells.sites)
+        self._sites = shells.sites.take(np.arange(n))
+        self._counts[""] = self._count(shells, self._species)
+        self._failure = _why_no_bonds(shells, atoms)
+        self.sublattices = find_sublattices(anions, shells)
+
+    def species(self, sublattice: str) -> Ints:
+        """The place in ``elements`` of each atom on a sublattice."""
+        return self._species[self.sublattices.get(sublattice, slice(0))] if sublattice else self._species
+
+    def n_shells(self, sublattice: str) -> int:
+        """How many shells are clear."""
+        if sublattice not in self._counts:
+            self._counts[sublattice] = []
+            if sublattice in self.sublattices:
+                sites = self._sites.take(self.sublattices[sublattice])
+                no_anions = np.zeros(len(sites.positions), dtype=bool)
+                shells = find_shells(sites, near_pairs(sites), no_anions, self._rule.n_shells)
+                self._counts[sublattice] = self._count(shells, self.species(sublattice))
+        return len(self._counts[sublattice])
+
+    def neighbours(self, shell: int, sublattice: str) -> Ints:
+        """Counts of shape (atoms on the sublattice, elements) for a shell from 1 up; zeros if it is unclear."""
+        if shell > self.n_shells(sublattice):
+            return np.zeros((len(self.species(sublattice)), len(self.elements)), dtype=np.int16)
+        return self._counts[sublattice][shell - 1]
+
+    def doubt(self, shell: int, sublattice: str) -> str:
+        """Why a shell has no pairs, or a sublattice no atoms."""
+        if self._failure and (not sublattice or sublattice not in self.sublattices):
+            return self._failure
+        if sublattice and sublattice not in self.sublattices:
+            return f"The structure has no {sublattice} sites, as those that the features were made for had."
+        among = f" among its {sublattice} sites" if sublattice else ""
+        if self._rule.cutoffs and not sublattice:
+            return f"No two atoms are in shell {shell}, which the cutoff ends at {self._rule.cutoffs[shell - 1]:g} Å."
+        return f"Shell {shell}{among} is unclear: it runs into the next."
+
+    def _count(self, shells: Shells, species: Ints) -> list[Ints]:
+        shape = len(species), len(self.elements)
+        counts = [
+            np.bincount(pairs.first * shape[1] + species[pairs.second], minlength=shape[0] * shape[1])
+            for pairs in shells.pairs
+        ]
+        return [count.reshape(shape).astype(np.int16) for count in counts]
+
+
+_FOUND: WeakKeyDictionary[Material, tuple[NeighbourRule, Arrangement]] = WeakKeyDictionary()
+
+
+def arrangement_of(material: Material, rule: NeighbourRule) -> Arrangement:
+    """A structure's arrangement. It is kept while the material lives, so fitting and transforming share it."""
+    assert material.structure is not None
+    found = _FOUND.get(material)
+    if found is None or found[0] != rule:
+        found = _FOUND[material] = rule, Arrangement(material.structure, rule)
+    return found[1]
+
+
+def _occupied(pairs: Pairs, n_atoms: int) -> Pairs:
+    """The pairs without the parent lattice's vacant sites, which come after the atoms."""
+    if pairs.n_sites == n_atoms:
+        return pairs
+    return replace(pairs.take((pairs.first < n_atoms) & (pairs.second < n_atoms)), n_sites=n_atoms)
+
+
+def _why_no_bonds(shells: Shells, atoms: "Atoms") -> str:
+    if shells.pairs:
+        return ""
+    doubtful = shells.possible.take(~np.isin(shells.possible.keys(), shells.sure.keys()))
+    if not len(doubtful.first):
+        return "No atom has a neighbour."
+    first, second = (f"{atom + 1} ({atoms.symbols[atom]})" for atom in (doubtful.first[0], doubtful.second[0]))
+    return (
+        f"Its nearest neighbours are unclear: atoms {first} and {second}, {doubtful.lengths[0]:.2f} Å apart, "
+        "may or may not be bonded."
+    )

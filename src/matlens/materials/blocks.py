@@ -1,0 +1,106 @@
+"""A material as a weighted list of building blocks, and the moments of a property over that list.
+
+With a structure the weights are counts. With a composition they are the probabilities of random mixing.
+Both go through :func:`moments`, which is eq. 7 to 9 of Hoock, Rigamonti and Draxl (arXiv:2206.12129).
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+import numpy as np
+
+from matlens.arrays import Floats, Ints, kernel
+from matlens.materials.elements import SYMBOLS
+from matlens.materials.properties import Property
+
+Moment = Literal["mean", "sd", "skew", "raw2", "raw3"]
+MOMENTS: tuple[Moment, ...] = get_args(Moment)
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """The blocks of one kind in several materials, one material after another.
+
+    Attributes:
+        keys: Which block each is: Z - 1 for an atom, 103 (Z - 1) + Z' - 1 for a pair, and a place in
+            ``clusters`` for a cluster.
+        weights: How often each occurs. Only ratios within a material matter.
+        starts: Material i has the blocks from ``starts[i]`` up to ``starts[i + 1]``.
+        clusters: The labels of the clusters that occur.
+    """
+
+    keys: Ints
+    weights: Floats
+    starts: Ints
+    clusters: tuple[str, ...] = ()
+
+    def values(self, table: Property) -> Floats:
+        """The property of each block; NaN where the table has none."""
+        if table.block != "cluster":
+            return table.values.ravel()[self.keys]
+        known = dict(zip(table.clusters, table.values, strict=True))
+        return np.array([known.get(label, np.nan) for label in self.clusters], dtype=float)[self.keys]
+
+    def gaps(self, table: Property, row: int) -> list[str]:
+        """The blocks of one material that the table lacks, as a user would write them."""
+        own = replace(self, keys=self.keys[self.starts[row] : self.starts[row + 1]])
+        keys = np.unique(own.keys[np.isnan(own.values(table))]).tolist()
+        if table.block == "pair":
+            pairs = sorted({tuple(sorted(divmod(key, len(SYMBOLS)))) for key in keys})
+            return [f"{SYMBOLS[first]}-{SYMBOLS[second]}" for first, second in pairs]
+        return [(SYMBOLS if table.block == "atom" else self.clusters)[key] for key in keys]
+
+
+def starts_of(counts: Ints | list[int]) -> Ints:
+    """Where each of several runs begins, and where the last ends.
+
+    >>> starts_of([2, 0, 3]).tolist()
+    [0, 2, 2, 5]
+    """
+    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+
+
+def moments(values: Floats, weights: Floats, starts: Ints) -> Floats:
+    """The five statistics of each material's blocks, shape (materials, 5), in the order of ``MOMENTS``.
+
+    They are the mean; the square root and the signed cube root of the second and third central moments; and the
+    second and third raw moments, which carry no root. A material with no blocks, or with an unknown value, has NaN.
+
+    >>> moments(np.array([1.0, 3.0]), np.array([5.0, 5.0]), np.array([0, 2])).tolist()
+    [[2.0, 1.0, 0.0, 5.0, 14.0]]
+    """
+    result = np.full((len(starts) - 1, len(MOMENTS)), np.nan)
+    _moments(values, weights, starts, result)
+    return result
+
+
+@kernel
+def _moments(values: Floats, weights: Floats, starts: Ints, result: Floats) -> None:
+    for row in range(len(starts) - 1):
+        begin, end = starts[row], starts[row + 1]
+        total = first = size = 0.0
+        for block in range(begin, end):
+            total += weights[block]
+            first += weights[block] * values[block]
+            size = max(size, abs(values[block]))
+        if total == 0.0:
+            continue
+        mean = first / total
+        second = third = 0.0
+        for block in range(begin, end):
+            deviation = values[block] - mean
+            second += weights[block] * deviation * deviation / total
+            third += weights[block] * deviation * deviation * deviation / total
+        # Roots magnify rounding (the cube root of 1e-18 is 1e-6), so what is only rounding is set to zero.
+        noise = 1e-12 * size
+        if second <= noise * noise:
+            second = third = 0.0
+        if abs(third) <= noise * second:
+            third = 0.0
+        if abs(mean) <= noise:
+            mean = 0.0
+        result[row, 0] = mean
+        result[row, 1] = np.sqrt(second)
+        result[row, 2] = np.cbrt(third)
+        result[row, 3] = second + mean * mean
+        result[row, 4] = third + mean * (3.0 * second + mean * mean)

@@ -1,0 +1,92 @@
+"""Whatever a user passes to a transformer, as a list of materials."""
+
+from collections.abc import Mapping
+from math import isfinite
+from numbers import Real
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from matlens.errors import InputError
+from matlens.materials.composition import parse_composition
+from matlens.materials.elements import ATOMIC_NUMBERS, SYMBOLS
+from matlens.materials.material import Material
+
+_KINDS = "a formula, a mapping of symbols to amounts, ASE Atoms, or a pymatgen structure or composition"
+
+
+def as_materials(X: Any) -> list[Material]:
+    """The materials in a sequence, or in a data frame or array with one column.
+
+    Each entry is a formula, a mapping of symbols to amounts, ASE ``Atoms``, a pymatgen structure or
+    composition, or a :class:`Material`.
+
+    >>> [dict(material.composition) for material in as_materials(["CuZn", {"Fe": 3, "Al": 1}])]
+    [{'Cu': 0.5, 'Zn': 0.5}, {'Fe': 0.75, 'Al': 0.25}]
+    """
+    formulas: dict[str, Material] = {}
+    materials = []
+    for row, entry in enumerate(_entries(X), start=1):
+        try:
+            if isinstance(entry, str):
+                if entry not in formulas:
+                    formulas[entry] = Material(entry, parse_composition(entry))
+                materials.append(formulas[entry])
+            else:
+                materials.append(as_material(entry, f"structure {row}"))
+        except InputError as error:
+            raise InputError(f"Row {row}: {error}") from None
+    return materials
+
+
+def as_material(entry: Any, name: str) -> Material:
+    """One material. The name is given to it if it is a structure."""
+    if isinstance(entry, Material):
+        return entry
+    if isinstance(entry, InputError):  # a faulty frame of a structure file
+        raise entry
+    if isinstance(entry, str):
+        return Material(entry, parse_composition(entry))
+    if isinstance(entry, Mapping):
+        return _from_amounts(entry)
+    if is_structure(entry):
+        from matlens.materials.structure import structure_material
+
+        return structure_material(entry, name)
+    raise InputError(f"{entry!r:.60} is not {_KINDS}.")
+
+
+def is_structure(entry: Any) -> bool:
+    """Whether this is ASE ``Atoms`` or a pymatgen structure or molecule. Neither package is imported."""
+    return hasattr(entry, "get_atomic_numbers") or hasattr(entry, "is_ordered")
+
+
+def _entries(X: Any) -> list[Any]:
+    if isinstance(X, str | bytes | PathLike | Mapping) or is_structure(X) or not np.iterable(X):
+        raise InputError(f"Give a list or column of materials, each {_KINDS}; not one {type(X).__name__}.")
+    if len(getattr(X, "shape", ())) == 2:
+        if X.shape[1] != 1:
+            raise InputError(
+                f"Give one column of materials, not {X.shape[1]} columns. To pass other columns through, "
+                "put this transformer in a ColumnTransformer."
+            )
+        return list(X.iloc[:, 0] if hasattr(X, "iloc") else X[:, 0])
+    return [entry[0] if isinstance(entry, list | tuple) and len(entry) == 1 else entry for entry in X]
+
+
+def _from_amounts(amounts: Mapping[Any, Any]) -> Material:
+    totals: dict[str, float] = {}
+    for key, amount in amounts.items():
+        symbol = getattr(key, "symbol", key)  # pymatgen's keys are Element or Species objects
+        if symbol not in ATOMIC_NUMBERS:
+            raise InputError(f"{symbol!r} is not the symbol of an element from H to {SYMBOLS[-1]}.")
+        if not isinstance(amount, Real) or not isfinite(amount) or amount < 0:
+            raise InputError(f"The amount of {symbol} must be a number from 0 up, not {amount!r}.")
+        if amount:
+            totals[symbol] = totals.get(symbol, 0.0) + float(amount)
+    if not totals:
+        raise InputError("A composition needs at least one element with a positive amount.")
+    name = "".join(f"{symbol}{np.format_float_positional(n, 6, trim='-')}" for symbol, n in totals.items())
+    total = sum(totals.values())
+    return Material(name, {symbol: amount / total for symbol, amount in totals.items()})

@@ -1,0 +1,51 @@
+"""Which sites of a structure belong together: cations, anions, and sites with like numbers of neighbours."""
+
+import numpy as np
+
+from matlens.arrays import Bools, Ints
+from matlens.materials.elements import ATOMIC_NUMBERS, SYMBOLS
+from matlens.materials.neighbours import Pairs
+from matlens.materials.shells import Shells
+
+_BY_ELECTRONEGATIVITY = "B Sb Te As P H C Se S I Br N Cl O F"
+_PULL = np.zeros(len(SYMBOLS), dtype=int)
+_PULL[[ATOMIC_NUMBERS[symbol] - 1 for symbol in _BY_ELECTRONEGATIVITY.split()]] = np.arange(1, 16)
+
+CATION_SITES = {"tet": "up to 4", "oct": "5 or 6", "large": "7 or more"}
+"""The kinds of cation site, with their numbers of anion neighbours."""
+
+_MOST_KINDS = 4
+
+
+def find_anions(elements: Ints, near: Pairs) -> Bools:
+    """The non-metal atoms, except those whose nearest neighbour is more electronegative, as S in a sulphate."""
+    pulls = _PULL[elements]
+    has_any = np.diff(near.starts) > 0
+    rivals = np.zeros_like(pulls)
+    shortest = np.repeat(near.lengths[near.starts[:-1][has_any]], np.diff(near.starts)[has_any])
+    tied = near.lengths < 1.1 * shortest
+    np.maximum.at(rivals, near.first[tied], pulls[near.second[tied]])
+    return (pulls > 0) & (rivals <= pulls)
+
+
+def find_sublattices(anions: Bools, shells: Shells) -> dict[str, Bools]:
+    """The sites of each sublattice, by name; empty if all sites are alike.
+
+    A structure is a compound if its cations' bonds go mostly to anions. It then has the sublattices "cation" and
+    "anion", and those of ``CATION_SITES`` if several occur. Otherwise sites are told apart by their number of
+    neighbours, as "cn12" and "cn16" in a Laves phase. A site's sublattice never rests on a doubtful bond.
+    """
+    bonds = shells.sure
+    partners = anions[bonds.second[~anions[bonds.first]]]
+    if len(partners) and partners.mean() >= 0.75:
+        fewest, most = (
+            np.digitize(np.bincount(pairs.first, anions[pairs.second], len(anions)), [5, 7])
+            for pairs in (shells.sure, shells.possible)
+        )
+        kinds = {name: ~anions & (fewest == kind) for kind, name in enumerate(CATION_SITES)}
+        kinds = {name: sites for name, sites in kinds.items() if sites.any()}
+        is_split = len(kinds) > 1 and np.array_equal(fewest[~anions], most[~anions])
+        return {"cation": ~anions, "anion": anions} | (kinds if is_split else {})
+    counts = np.bincount(bonds.first, minlength=len(anions))
+    numbers = np.unique(counts)
+    return {f"cn{n}": counts == n for n in numbers} if shells.pairs and 1 < len(numbers) <= _MOST_KINDS else {}
