@@ -4,6 +4,7 @@ import logging
 import sys
 from importlib import import_module
 from importlib.util import find_spec
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -55,6 +56,8 @@ for _name in _COMMANDS:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: with 0 on success, and with 2 and no traceback for a user's mistake."""
     logging.basicConfig(format="%(message)s")
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # formulas and CSV output hold Å, ° and ±, whatever the locale
     try:
         app(arguments, prog_name="matlens")
     except (InputError, OSError) as error:

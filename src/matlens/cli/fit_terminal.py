@@ -1,13 +1,11 @@
 """A fit's plan and findings, as the terminal shows them."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from rich.console import Console
-from rich.table import Table
-
 from matlens.cli.check import print_audit
+from matlens.cli.terminal import console, heading, say, show_table
 from matlens.evaluation.scores import Score
 from matlens.evaluation.validation import Validation
 from matlens.findings.fit import FitFindings
@@ -26,43 +24,41 @@ _LABELS = {
 }
 _CHOSEN_BY = {"request": "as asked", "folds": "chosen by validation", "search": "chosen within the search"}
 
-_console = Console(markup=False, highlight=False, emoji=False)
-
 
 def show_plan(plan: Plan) -> None:
     """How the data were read, what will be done, and what it should cost."""
-    print_audit(plan.dataset.audit, _console, short=True)
+    print_audit(plan.dataset.audit, console, short=True)
     tests = [f"{split.description} ({len(split)} folds)" for split in plan.splits]
     tests += [plan.holdout.description] if plan.holdout else []
-    _say(*plan.notes, "", f"Models: {', '.join(plan.recipes)}. Tested on: {', '.join(tests) or 'nothing'}.")
+    say(*plan.notes, "", f"Models: {', '.join(plan.recipes)}. Tested on: {', '.join(tests) or 'nothing'}.")
 
 
 def show_first_formulas(found: FormulaFindings) -> None:
     """The formulas as soon as they are found, while validation goes on."""
-    _heading("Formulas on all rows, not yet validated")
+    heading("Formulas on all rows, not yet validated")
     for n, size in found.sizes.items():
         metric = next(iter(size.train))
-        _say(f"{counted(n, 'term')}, training {_LABELS[metric]} {figure(size.train[metric])}")
-        _say(*(f"    {_of_task(task)}{formula}" for task, formula in size.formulas.items()))
+        say(f"{counted(n, 'term')}, training {_LABELS[metric]} {figure(size.train[metric])}")
+        say(*(f"    {_of_task(task)}{formula}" for task, formula in size.formulas.items()))
 
 
 def show_findings(findings: FitFindings) -> None:
     for task in findings.targets if findings.validations else ():
         unit = findings.targets[task].unit
-        _heading("Held-out scores" + (f" for {task}" if task else "") + (f", errors in {unit}" if unit else ""))
+        heading("Held-out scores" + (f" for {task}" if task else "") + (f", errors in {unit}" if unit else ""))
         _show_scores(findings, task)
     if findings.formula:
         _show_sizes(findings.formula, findings.validations)
         _show_formula(findings.formula)
-    _heading("Verdict")
-    _say(*verdict(findings), *findings.remarks)
+    heading("Verdict")
+    say(*verdict(findings), *findings.remarks)
 
 
 def show_files(folder: Path, findings: FitFindings) -> None:
-    _say("", f"Report: {folder / 'report.html'}")
-    _say(f"Predict with: matlens predict {shlex.quote(str(folder / 'model.matlens'))} NEW_ROWS")
+    say("", f"Report: {folder / 'report.html'}")
+    say(f"Predict with: matlens predict {shlex.quote(str(folder / 'model.matlens'))} NEW_ROWS")
     if findings.stopped:
-        _say("To finish the run, repeat the command with --resume.")
+        say("To finish the run, repeat the command with --resume.")
 
 
 def _show_scores(findings: FitFindings, task: str) -> None:
@@ -81,13 +77,13 @@ def _show_scores(findings: FitFindings, task: str) -> None:
         ]
         for model, score in own.items()
     ]
-    _table(["", *headers, *(_LABELS[metric] for metric in metrics)], rows)
-    _say(f"* used by predict. ± is the spread over folds. The last columns are on {first.split.description}.")
+    show_table(["", *headers, *(_LABELS[metric] for metric in metrics)], rows)
+    say(f"* used by predict. ± is the spread over folds. The last columns are on {first.split.description}.")
 
 
 def _show_sizes(found: FormulaFindings, validations: Sequence[Validation]) -> None:
     metric = next(iter(found.chosen.train))
-    _heading(f"{_LABELS[metric]} against number of terms" + (", searched afresh in each fold" if validations else ""))
+    heading(f"{_LABELS[metric]} against number of terms" + (", searched afresh in each fold" if validations else ""))
     rows = [
         [
             f"{n} *" if n == found.n_terms else str(n),
@@ -96,16 +92,16 @@ def _show_sizes(found: FormulaFindings, validations: Sequence[Validation]) -> No
         ]
         for n, size in found.sizes.items()
     ]
-    _table(["terms", "training", *(validation.split.description for validation in validations)], rows)
+    show_table(["terms", "training", *(validation.split.description for validation in validations)], rows)
 
 
 def _show_formula(found: FormulaFindings) -> None:
-    _heading(f"Formula with {counted(found.n_terms, 'term')}, {_CHOSEN_BY[found.chosen_by]}")
-    _say(*(f"{_of_task(task)}{formula}" for task, formula in found.chosen.formulas.items()))
+    heading(f"Formula with {counted(found.n_terms, 'term')}, {_CHOSEN_BY[found.chosen_by]}")
+    say(*(f"{_of_task(task)}{formula}" for task, formula in found.chosen.formulas.items()))
     for variable in found.chosen.formula.variables:
         meaning = variable.description if variable.description not in ("", variable.name, variable.header) else ""
         if meaning or variable.unit:
-            _say(f"    {variable.header}" + (f": {meaning}" if meaning else ""))
+            say(f"    {variable.header}" + (f": {meaning}" if meaning else ""))
 
 
 def _metric(score: Score, metric: str) -> str:
@@ -123,27 +119,3 @@ def _with_spread(score: Score | None) -> str:
 
 def _of_task(task: str) -> str:
     return f"[{task}] " if task else ""
-
-
-def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(box=None, pad_edge=False)
-    for position, header in enumerate(headers):
-        table.add_column(header, justify="right" if position else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    _console.print(table)
-
-
-def _heading(text: str) -> None:
-    _console.print()
-    _console.print(_printable(text), style="bold", soft_wrap=True)
-
-
-def _say(*lines: str) -> None:
-    """Lines are never broken, so that a formula can be copied whole."""
-    for line in lines:
-        _console.print(_printable(line), soft_wrap=True)
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from matlens.arrays import Floats, Ints
 from matlens.errors import InputError
 from matlens.features.inputs import Inputs
+from matlens.models.per_task import task_masks
 from matlens.readers.dataset import Dataset
 
 
@@ -50,6 +51,14 @@ class Problem:
     def observed(self) -> NDArray[Any]:
         """The target as the user knows it: numbers, or class labels."""
         return self.target if self.classes is None else np.array(self.classes, object)[self.target]
+
+    @property
+    def spreads(self) -> Floats:
+        """The standard deviation of each row's task, the unit in which errors of different tasks compare."""
+        spreads = np.ones(len(self))
+        for rows in task_masks(self.inputs).values():
+            spreads[rows] = self.target[rows].std() or 1
+        return spreads
 
     def take(self, chosen: NDArray[Any]) -> "Problem":
         """The given measurements, by position or mask."""

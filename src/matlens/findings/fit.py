@@ -26,7 +26,7 @@ MODEL_NAMES = {
     "conditions": "the conditions-only model",
     "mean": "the mean",
 }
-"""The models that a fit can include, each as it is called in a sentence."""
+"""The models that a fit can include, besides those named by their parts, such as ``pettifor+forest``."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class FitFindings:
         dataset: The data as read, with their audit.
         problem: The rows that the final models were fitted to: all but a hold-out set.
         targets: The target's name and unit for each task. Data with one task have it under the name "".
-        models: The names of the fitted models, each a key of ``MODEL_NAMES``.
+        models: The names of the fitted models.
         best: The model that ``predict`` uses unless told otherwise.
         validations: The split asked for, then any shown beside it, then any hold-out set. Empty if none.
         intervals: Each regression model's 90% intervals.
@@ -91,7 +91,7 @@ class FitFindings:
         tasks = np.full(len(held), "") if held.inputs.tasks is None else held.inputs.tasks
         if held.classes is None:
             sizes, values = np.abs(predicted - held.target), predicted.tolist()
-            ranks = sizes / pd.Series(held.target).groupby(tasks).transform("std").to_numpy()
+            ranks = sizes / held.spreads
         else:
             ranks = sizes = predicted.max(axis=1) - predicted[np.arange(len(held)), held.target]
             values = [held.classes[code] for code in predicted.argmax(axis=1)]
@@ -142,11 +142,17 @@ class FitFindings:
     def heldout(self) -> pd.DataFrame:
         """The content of ``heldout.csv``: the split asked for and any hold-out set, in row order."""
         shown = [v for v in self.validations if v is self.validations[0] or v.split.kind == "holdout"]
-        frame = pd.concat(map(_heldout, shown)).sort_values("row", kind="stable", ignore_index=True)
+        frame = pd.concat(map(heldout_of, shown)).sort_values("row", kind="stable", ignore_index=True)
         return frame if (frame["undefined"] != "").any() else frame.drop(columns="undefined")
 
 
-def _heldout(validation: Validation) -> pd.DataFrame:
+def model_title(name: str) -> str:
+    """What a model is called in a sentence."""
+    return MODEL_NAMES.get(name, f"the model {name}")
+
+
+def heldout_of(validation: Validation) -> pd.DataFrame:
+    """One split's held-out predictions. ``undefined`` names the models for which the mean stands in."""
     held = validation.held_out
     frame = pd.DataFrame(
         {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from matlens.evaluation.scores import Score
 from matlens.evaluation.validation import Validation
-from matlens.findings.fit import MODEL_NAMES, FitFindings
+from matlens.findings.fit import FitFindings, model_title
 from matlens.readers.audit import counted
 
 _SIGNIFICANCE = 0.05
@@ -50,12 +50,12 @@ def _accuracy(findings: FitFindings, task: str) -> Iterator[str]:
     guess = "guessing the mean" if findings.problem.classes is None else "guessing the commonest class"
     if not _has_skill(scores[best], scores["mean"]):
         yield (
-            f"Tested on {first.split.description}, {MODEL_NAMES[best]} has {own} for {subject}, and no model "
+            f"Tested on {first.split.description}, {model_title(best)} has {own} for {subject}, and no model "
             f"clearly beats {guess}. Do not act on these predictions or read meaning into a formula."
         )
         return
     yield (
-        f"Tested on {first.split.description}, {MODEL_NAMES[best]} predicts {subject} with {own}; {guess} has {mean}."
+        f"Tested on {first.split.description}, {model_title(best)} predicts {subject} with {own}; {guess} has {mean}."
     )
     if first.n_folds > 1 and not _differ(first, scores[best], scores["mean"]):
         yield "The folds disagree so much that this gain could be chance."
@@ -89,7 +89,7 @@ def _uncertainty(findings: FitFindings) -> Iterator[str]:
         gap = calibration.overconfidence
         reading = "too sure" if gap > _CALIBRATED else "too modest" if gap < -_CALIBRATED else "about right"
         yield (
-            f"The class probabilities of {MODEL_NAMES[findings.best]} are {reading}: stated confidence and "
+            f"The class probabilities of {model_title(findings.best)} are {reading}: stated confidence and "
             f"measured accuracy differ by {100 * calibration.error:.0f} points on average."
         )
         return
@@ -99,7 +99,7 @@ def _uncertainty(findings: FitFindings) -> Iterator[str]:
             width = f" (±{_amount(findings, found.half_width, '')})" if "" in findings.targets else ""
             checks.append(f"{found.share:.0%} on {validation.split.description}{width}")
     if checks:
-        yield f"The 90% intervals of {MODEL_NAMES[findings.best]} covered {' and '.join(checks)}."
+        yield f"The 90% intervals of {model_title(findings.best)} covered {' and '.join(checks)}."
     else:
         yield "Too few rows were held out to check any interval."
 
@@ -110,7 +110,7 @@ def _undefined(findings: FitFindings) -> Iterator[str]:
             if score.n_undefined:
                 failures = [outcome["failure"] for outcome in validation.outcomes[model] if "failure" in outcome]
                 yield (
-                    f"On {validation.split.description}, {MODEL_NAMES[model]} had no value for "
+                    f"On {validation.split.description}, {model_title(model)} had no value for "
                     f"{counted(score.n_undefined, 'row')}; the training mean was scored in its place."
                     + (
                         f" It could not be fitted in {counted(len(failures), 'fold')}: {failures[0]}"

@@ -109,12 +109,14 @@ class Predictor:
         if self.classes is None and choice.intervals not in self.intervals:
             _log.warning("This model was not validated, so it has no intervals: lower and upper are blank.")
         new = read_new(rows, self.schema, **reading)
+        frame = rows if isinstance(rows, pd.DataFrame) else new.frame
         if new.tasks is not None or not self.schema.tasks:
-            return _joined(new.frame, self._results(new, new.tasks, choice))
-        n_usable, parts = len(new.columns), []
-        for task in self.schema.tasks:
-            parts.append(self._results(new, np.full(n_usable, task), choice).add_suffix(f" {task}"))
-        return _joined(new.frame, pd.concat(parts, axis=1))
+            return _joined(frame, self._results(new, new.tasks, choice))
+        parts = [
+            self._results(new, np.full(len(new.columns), task), choice).add_suffix(f" {task}")
+            for task in self.schema.tasks
+        ]
+        return _joined(frame, pd.concat(parts, axis=1))
 
     def estimate(self, inputs: Inputs, model: str | None = None) -> Estimate:
         """A regression model's predictions and intervals for rows that are already numbers."""
@@ -167,6 +169,8 @@ class Predictor:
         if any(self.model(name).predict(inputs).shape != shape for name in {self.best, *self.models}):
             raise ValueError("a model's outputs do not match the classes")
         self._new_system(inputs)
+        if [column.header for column in self.schema.inputs] != [c.header for c in self.featuriser.columns]:
+            raise ValueError("the columns to read are not those that the models take")
 
     def _choice(self, model: str | None, n_terms: int | None, rank: int | None) -> "_Choice":
         if n_terms is None and rank is None:

@@ -129,8 +129,7 @@ def _losses(validation: Validation, model: str) -> Any:
     held = validation.held_out
     if not validation.task_scores or held.classes is not None:
         return validation.scores[model].losses
-    spreads = pd.Series(held.target).groupby(held.inputs.tasks).transform("std").replace(0, np.nan).fillna(1)
-    squares = ((validation.predictions[model] - held.target) / spreads) ** 2
+    squares = pd.Series(((validation.predictions[model] - held.target) / held.spreads) ** 2)
     by_task = squares.groupby([validation.folds, held.inputs.tasks]).mean()
     return np.sqrt(by_task.groupby(level=0).mean().to_numpy())
 

@@ -110,7 +110,7 @@ def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | 
 
 
 def check_rows(problem: Problem, dataset: Dataset) -> None:
-    """Refuse rows without features, and a target with too few rows or only one value."""
+    """Refuse rows without features, and a target with too few rows."""
     source, reasons = dataset.audit.source, problem.inputs.problems
     if reasons is not None:
         places = [f"row {row}: {reason}" for row, reason in zip(problem.rows, reasons, strict=True) if reason]
@@ -121,11 +121,6 @@ def check_rows(problem: Problem, dataset: Dataset) -> None:
             raise InputError(
                 f"Too few rows: {source} has {counted(rows.sum(), 'usable row')} for {name!r}, "
                 f"and a fit needs at least {MIN_ROWS}. Add measurements."
-            )
-        if np.ptp(problem.target[rows]) == 0:
-            raise InputError(
-                f"{name!r} is constant in {source}: every row has {problem.observed[rows][0]}. "
-                "Choose a target that varies."
             )
 
 
@@ -162,11 +157,9 @@ def _rare_classes(problem: Problem, split: Split) -> list[str]:
 def _recipes(problem: Problem, targets: dict[str, Variable], settings: FitSettings) -> dict[str, Recipe]:
     tabulated = {name: source for name in _INTERPOLATIONS if (source := getattr(settings, name))}
     names = dict.fromkeys([*(settings.models or _default_models(problem)), *tabulated, "mean"])
-    for name in names:
-        _check_model(name, problem)
+    recipes = {name: _recipe(name, problem) for name in names}
     if "formula" not in names and settings.search != SearchSettings():
         raise InputError("The search options have no effect without the formula. Add --model formula, or drop them.")
-    recipes = {name: Recipe(name) for name in names}
     target = next(iter(targets.values()))
     if "formula" in recipes:
         recipes["formula"] = Recipe("formula", {"settings": settings.search, "target": targets})
@@ -183,19 +176,21 @@ def _default_models(problem: Problem) -> list[str]:
     return [*names, "conditions"] if _has_conditions(inputs) else names
 
 
-def _check_model(name: str, problem: Problem) -> None:
-    if name not in MODEL_NAMES:
+def _recipe(name: str, problem: Problem) -> Recipe:
+    composed = name in _NETWORKS or "+" in name
+    if name not in MODEL_NAMES and not composed:
         raise unknown("model", name, MODEL_NAMES)
     if name == "conditions" and not _has_conditions(problem.inputs):
         raise InputError("The conditions-only model needs materials and at least one --condition.")
-    if name in (*_NETWORKS, *_INTERPOLATIONS) and problem.inputs.fractions is None:
+    if (composed or name in _INTERPOLATIONS) and problem.inputs.fractions is None:
         raise InputError(f"The model {name} needs a column of formulas or structures. Name it with --formula.")
     if name in _INTERPOLATIONS and problem.classes is not None:
         raise InputError(f"The model {name} predicts numbers, and the target holds classes.")
-    if name in _NETWORKS:
-        from matlens.models.neural_network import require_jax
+    if composed:
+        from matlens.models.neural_names import composed_recipe
 
-        require_jax()
+        return composed_recipe(name)
+    return Recipe(name)
 
 
 def _has_conditions(inputs: Inputs) -> bool:
