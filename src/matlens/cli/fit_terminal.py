@@ -8,6 +8,7 @@ from matlens.cli.check import print_audit
 from matlens.cli.terminal import console, heading, say, show_table
 from matlens.evaluation.scores import Score
 from matlens.evaluation.validation import Validation
+from matlens.expressions.variables import variable_of
 from matlens.findings.fit import FitFindings
 from matlens.findings.fit_formulas import FormulaFindings
 from matlens.findings.fit_verdict import figure, verdict
@@ -43,10 +44,9 @@ def show_first_formulas(found: FormulaFindings) -> None:
 
 
 def show_findings(findings: FitFindings) -> None:
-    for task in findings.targets if findings.validations else ():
-        unit = findings.targets[task].unit
-        heading("Held-out scores" + (f" for {task}" if task else "") + (f", errors in {unit}" if unit else ""))
-        _show_scores(findings, task)
+    for task in findings.targets:
+        if tested := [v for v in findings.validations if not task or task in v.task_scores]:
+            _show_scores(findings, task, tested)
     if findings.formula:
         _show_sizes(findings.formula, findings.validations)
         _show_formula(findings.formula)
@@ -61,24 +61,25 @@ def show_files(folder: Path, findings: FitFindings) -> None:
         say("To finish the run, repeat the command with --resume.")
 
 
-def _show_scores(findings: FitFindings, task: str) -> None:
+def _show_scores(findings: FitFindings, task: str, validations: Sequence[Validation]) -> None:
     """All metrics on the split asked for, and the main one on each further split."""
-    splits = [(v, v.task_scores.get(task) if task else v.scores) for v in findings.validations]
-    (first, own), *others = [(validation, scores) for validation, scores in splits if scores] or [(None, None)]
-    if first is None or own is None:
-        return
+    own, *others = (validation.scores_of(task) for validation in validations)
+    first, *further = (validation.split.description for validation in validations)
+    unit = findings.targets[task].unit
+    heading(f"{_of_task(task)}Held-out scores on {first}" + (f", errors in {unit}" if unit else ""))
     main, *metrics = [metric for metric in _LABELS if metric in own["mean"].pooled]
-    headers = [f"{_LABELS[main]} on\n{v.split.description}" for v in (first, *(v for v, _ in others))]
     rows = [
         [
             model + (" *" if model == findings.best else ""),
-            *(_with_spread(scores[model]) for scores in (own, *(scores for _, scores in others))),
+            _with_spread(score),
             *(_metric(score, metric) for metric in metrics),
+            *(_with_spread(scores[model]) for scores in others),
         ]
         for model, score in own.items()
     ]
-    show_table(["", *headers, *(_LABELS[metric] for metric in metrics)], rows)
-    say(f"* used by predict. ± is the spread over folds. The last columns are on {first.split.description}.")
+    beside = [f"{_LABELS[main]} on {description}" for description in further]
+    show_table(["model", _LABELS[main], *(_LABELS[metric] for metric in metrics), *beside], rows)
+    say("* used by predict; ± is the spread over folds")
 
 
 def _show_sizes(found: FormulaFindings, validations: Sequence[Validation]) -> None:
@@ -99,9 +100,8 @@ def _show_formula(found: FormulaFindings) -> None:
     heading(f"Formula with {counted(found.n_terms, 'term')}, {_CHOSEN_BY[found.chosen_by]}")
     say(*(f"{_of_task(task)}{formula}" for task, formula in found.chosen.formulas.items()))
     for variable in found.chosen.formula.variables:
-        meaning = variable.description if variable.description not in ("", variable.name, variable.header) else ""
-        if meaning or variable.unit:
-            say(f"    {variable.header}" + (f": {meaning}" if meaning else ""))
+        as_headed = variable.description.startswith(variable.name) and variable_of(variable.description) == variable
+        say(f"    {variable.header}" + ("" if as_headed else f": {variable.description}"))
 
 
 def _metric(score: Score, metric: str) -> str:

@@ -112,18 +112,18 @@ class Features:
 
     tables: Annotated[
         list[Path] | None,
-        _features("--properties", "CSV", "Your own table of atom, pair or cluster properties. Repeats."),
+        _features("--property-table", "CSV", "Your own atom, pair or cluster properties. Repeats."),
     ] = None
     properties: Annotated[
         list[str] | None,
         _features("--property", "NAME", "Use these properties, not the default ones. Repeats."),
     ] = None
     statistics: Annotated[
-        list[str] | None, _features("--statistic", "NAME", "The moments to take of each property. Repeats.")
+        list[str] | None, _features("--statistic", "NAME", "mean, sd, skew, raw2, raw3 or all. Repeats.")
     ] = None
     differences: Annotated[
         list[str] | None,
-        _features("--difference", "NAME", "The moments of differences between neighbours. Repeats."),
+        _features("--difference", "NAME", "The same for differences between neighbours, or none."),
     ] = None
     shells: Annotated[int | None, _features("--shells", "N", "The most neighbour shells of a structure.")] = None
     environments: Annotated[
@@ -133,9 +133,11 @@ class Features:
         bool | None, _features("--sublattices/--no-sublattices", None, "Tell a compound's sublattices apart.")
     ] = None
     cutoff: Annotated[
-        float | None, _features("--cutoff", "ANGSTROM", "The longest bond. Default: found from the shells.")
+        list[float] | None, _features("--cutoff", "ANGSTROM", "The longest bond; repeat for further shells.")
     ] = None
-    parent: Annotated[Path | None, _features("--parent", "FILE", "A lattice to map structures onto.")] = None
+    parent: Annotated[
+        str | None, _features("--parent", "LATTICE", "A file, or a name such as fcc, to map structures onto.")
+    ] = None
 
     def featuriser(self) -> "Featuriser":
         from matlens.features.featuriser import Featuriser

@@ -54,6 +54,10 @@ class Validation:
         """The folds that were finished."""
         return len(np.unique(self.folds))
 
+    def scores_of(self, task: str) -> dict[str, Score]:
+        """Each model's score on one task, or on all rows for the task ""."""
+        return self.task_scores[task] if task else self.scores
+
 
 def cross_validate(
     recipes: Mapping[str, Recipe], problem: Problem, splits: Sequence[Split], seed: int = 0

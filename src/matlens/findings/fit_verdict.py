@@ -45,7 +45,7 @@ def _accuracy(findings: FitFindings, task: str) -> Iterator[str]:
     if not tested:
         return
     first, *others = tested
-    scores, subject = _scores(first, task), task or target.description or target.name
+    scores, subject = first.scores_of(task), task or target.description or target.name
     own, mean = _stated(findings, scores[best], task), _stated(findings, scores["mean"], task)
     guess = "guessing the mean" if findings.problem.classes is None else "guessing the commonest class"
     if not _has_skill(scores[best], scores["mean"]):
@@ -57,10 +57,11 @@ def _accuracy(findings: FitFindings, task: str) -> Iterator[str]:
     yield (
         f"Tested on {first.split.description}, {model_title(best)} predicts {subject} with {own}; {guess} has {mean}."
     )
-    if first.n_folds > 1 and not _differ(first, scores[best], scores["mean"]):
+    modest = scores[best].losses.mean() > scores["mean"].losses.mean() / 2
+    if modest and first.n_folds > 1 and not _differ(first, scores[best], scores["mean"]):
         yield "The folds disagree so much that this gain could be chance."
     for other in others:
-        scores = _scores(other, task)
+        scores = other.scores_of(task)
         useless = "" if _has_skill(scores[best], scores["mean"]) else f", no better than {guess}"
         yield f"On {other.split.description} it has {_stated(findings, scores[best], task)}{useless}."
 
@@ -118,10 +119,6 @@ def _undefined(findings: FitFindings) -> Iterator[str]:
                         else ""
                     )
                 )
-
-
-def _scores(validation: Validation, task: str) -> dict[str, Score]:
-    return validation.task_scores[task] if task else validation.scores
 
 
 def _stated(findings: FitFindings, score: Score, task: str) -> str:

@@ -15,6 +15,7 @@ from matlens.models.per_task import PerTaskModel, task_masks
 
 _CLASSES = {
     "formula": "formula_model.FormulaModel",
+    "boundary": "formula_class_model.FormulaClassModel",
     "ensemble": "ensemble.EnsembleModel",
     "forest": "forest.ForestModel",
     "network": "neural.NetworkModel",
@@ -25,7 +26,7 @@ _CLASSES = {
     "binaries": "baselines.BinariesModel",
     "tabulated": "baselines.TabulatedModel",
 }
-_SHARE_TERMS_ACROSS_TASKS = {"formula"}
+_SHARE_TERMS_ACROSS_TASKS = {"formula", "boundary"}
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,11 @@
 """What a fit will do, settled and checked before any model is fitted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from matlens.arrays import State
 from matlens.errors import InputError, unknown
@@ -14,7 +17,7 @@ from matlens.features.inputs import Inputs
 from matlens.findings.fit import MODEL_NAMES
 from matlens.models.per_task import task_masks
 from matlens.models.registry import Recipe
-from matlens.readers.audit import counted, listed
+from matlens.readers.audit import RowGroup, RowNote, listed
 from matlens.readers.dataset import Dataset
 from matlens.search.settings import SearchSettings
 
@@ -81,8 +84,7 @@ def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | 
     if not isinstance(dataset, Dataset):
         raise InputError("Read the data first, as in matlens.fit(matlens.read('alloys.csv', target='HV')).")
     featuriser = (featuriser or Featuriser()).fit(dataset)
-    whole = Problem.of(dataset, featuriser.transform(dataset.materials, dataset.columns, dataset.tasks))
-    check_rows(whole, dataset)
+    dataset, whole = pose(dataset, featuriser)
     kind, notes = _split_kind(whole, dataset, settings)
     holdout, kept = None, np.ones(len(whole), bool)
     if settings.holdout is not None:
@@ -109,17 +111,46 @@ def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | 
     return Plan(dataset, settings, featuriser, whole, problem, targets, recipes, tuple(splits), holdout, tuple(notes))
 
 
+def pose(dataset: Dataset, featuriser: Featuriser) -> tuple[Dataset, Problem]:
+    """The data and the problem that they pose, less any rows that the fitted featuriser cannot describe.
+
+    Such rows, as a structure whose neighbours are unclear, are listed in the audit with their reasons.
+    """
+    problem = Problem.of(dataset, featuriser.transform(dataset.materials, dataset.columns, dataset.tasks))
+    if (reasons := problem.inputs.problems) is not None:
+        dataset, problem = _described(dataset, reasons), problem.take(reasons == "")
+        problem = replace(problem, inputs=replace(problem.inputs, problems=None))
+    check_rows(problem, dataset)
+    return dataset, problem
+
+
+def _described(dataset: Dataset, reasons: NDArray[Any]) -> Dataset:
+    kept, materials, audit = reasons == "", dataset.materials, dataset.audit
+    notes = {
+        row: RowNote(row, None, "material", materials[i].name if materials else "", reasons[i])
+        for i, row in enumerate(dataset.rows.tolist())
+        if reasons[i]
+    }
+    if not kept.any():
+        raise InputError(f"No row of {audit.source} can be described: {next(iter(notes.values()))}")
+    group = RowGroup("the features cannot be computed", tuple(notes.values()))
+    arrays: Any = {name: part[kept] for name, part in vars(dataset).items() if isinstance(part, np.ndarray)}
+    return replace(
+        dataset,
+        **arrays,
+        materials=materials and tuple(compress(materials, kept)),
+        columns=dataset.columns[kept].reset_index(drop=True),
+        audit=replace(audit, n_used=audit.n_used - len(notes), left_out=(*audit.left_out, group)),
+    )
+
+
 def check_rows(problem: Problem, dataset: Dataset) -> None:
-    """Refuse rows without features, and a target with too few rows."""
-    source, reasons = dataset.audit.source, problem.inputs.problems
-    if reasons is not None:
-        places = [f"row {row}: {reason}" for row, reason in zip(problem.rows, reasons, strict=True) if reason]
-        raise InputError(f"{source} has rows that cannot be described. {listed(places)}")
+    """Refuse a target with too few rows."""
     for task, rows in task_masks(problem.inputs).items():
         name = task or dataset.target_names[0]
         if rows.sum() < MIN_ROWS:
             raise InputError(
-                f"Too few rows: {source} has {counted(rows.sum(), 'usable row')} for {name!r}, "
+                f"Too few rows: {dataset.audit.source} has {rows.sum()} that can be used for {name!r}, "
                 f"and a fit needs at least {MIN_ROWS}. Add measurements."
             )
 
@@ -162,11 +193,20 @@ def _recipes(problem: Problem, targets: dict[str, Variable], settings: FitSettin
         raise InputError("The search options have no effect without the formula. Add --model formula, or drop them.")
     target = next(iter(targets.values()))
     if "formula" in recipes:
-        recipes["formula"] = Recipe("formula", {"settings": settings.search, "target": targets})
+        recipes["formula"] = _formula_recipe(problem, targets, settings.search)
     for name, source in tabulated.items():
         recipes[name] = Recipe("tabulated", {"source": source, "unit": target.unit})
         recipes[name].fit(problem.inputs, problem.target, None, None, 0)  # free, and refuses a wrong property now
     return recipes
+
+
+def _formula_recipe(problem: Problem, targets: dict[str, Variable], search: SearchSettings) -> Recipe:
+    if problem.classes is None:
+        return Recipe("formula", {"settings": search, "target": targets})
+    from matlens.search.classify.problem import check_settings
+
+    check_settings(search)
+    return Recipe("boundary", {"settings": search, "target": targets, "classes": problem.classes})
 
 
 def _default_models(problem: Problem) -> list[str]:
