@@ -69,9 +69,7 @@ def test_large_data_reaches_each_worker_once_across_maps(client, tmp_path):
 def test_many_quick_units_keep_their_order(client):
     with Runtime(scheduler=client) as runtime:
         for count in (3000, 5):
-            assert list(runtime.map(divmod, 10**6, range(1, count))) == [
-                divmod(10**6, i) for i in range(1, count)
-            ]
+            assert list(runtime.map(divmod, 10**6, range(1, count))) == [divmod(10**6, i) for i in range(1, count)]
 
 
 def until_stopped(_, item):

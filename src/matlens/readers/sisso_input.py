@@ -49,6 +49,7 @@ class SissoInput:
     nsample: tuple[tuple[int, ...], ...]
     desc_dim: int
     restart: bool
+    fstore: int
     nsf: int
     ops: tuple[tuple[str, ...], ...]
     fcomplexity: int
@@ -91,13 +92,15 @@ def read_input(path: Path) -> SissoInput:
     nsf = entries.take("nsf", whole(1), 5)
     settings = {
         "restart": entries.take("restart", logical, False),
+        "fstore": entries.take("fstore", whole(1, 2), 1),
         "funit": entries.take("funit", lambda text: _ranges(text, nsf), ()),
         "nf_sis": _screened(entries, desc_dim),
         "nmodel": max(entries.take("nmodel", whole(0), 100), 1),
         **_space(entries),
         **(_regression(entries, len(nsample), desc_dim) if ptype == 1 else _classification(entries, nsample)),
     }
-    entries.take("fstore", whole(1, 2), 1)  # both ways of storing give the same model; --memory does that job here
+    if settings["fstore"] == 2:
+        entries.notes.append(f"{entries.given['fstore']} has no effect: to use less memory, give --memory.")
     for key in ("nvf", "npf_must"):
         entries.take(key, whole(0, 0), 0)
     entries.pass_over("SISSO itself has dropped this", *RETIRED_KEYS)
@@ -109,7 +112,7 @@ def _samples(entries: Entries, ptype: int) -> tuple[tuple[int, ...], ...]:
         if ptype == 1 and "(" in text:
             raise ValueError("brackets list the rows of each class, which needs ptype=2.")
         if ptype == 1:
-            tasks = [(count,) for count in counts(text)]
+            tasks: list[tuple[int, ...]] = [(count,) for count in counts(text)]
         else:
             tasks = [counts(part) for part in brackets(text, "(30,20), the rows of each class")]
         if ptype == 2 and any(len(groups) < 2 for groups in tasks):

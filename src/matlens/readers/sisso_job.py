@@ -92,14 +92,20 @@ def _exponents(folder: Path, settings: SissoInput) -> tuple[Floats, list[str]]:
     return exponents, []
 
 
+def _numbered(count: int) -> list[str]:
+    """Numbers from 1, padded so that they sort as text."""
+    return [str(number).zfill(len(str(count))) for number in range(1, count + 1)]
+
+
 def _dataset(
     settings: SissoInput, headers: list[str], values: Floats, weights: Floats | None, notes: tuple[str, ...]
 ) -> Dataset:
     regression, sizes = settings.ptype == 1, settings.task_sizes
     names = headers[1 + regression :][: settings.nsf]
-    labels = [str(label) for groups in settings.nsample for label, n in enumerate(groups, start=1) for _ in range(n)]
+    classes = _numbered(max(map(len, settings.nsample)))
+    labels = [classes[code] for groups in settings.nsample for code, n in enumerate(groups) for _ in range(n)]
     targets = (headers[1] if regression else "class",)
-    tasks = tuple(f"task {number}" for number in range(1, settings.ntask + 1)) if settings.ntask > 1 else ()
+    tasks = tuple(f"task {number}" for number in _numbered(settings.ntask)) if settings.ntask > 1 else ()
     roles = ["not used", *["target"] * regression, *["input"] * settings.nsf, *["not used"] * len(headers)]
     audit = Audit(
         source="train.dat",

@@ -13,6 +13,7 @@ from matlens.readers.grid import read_text
 from matlens.readers.sisso_data import real
 
 _Value = TypeVar("_Value")
+_Default = TypeVar("_Default")
 
 LASSO_KEYS = tuple(
     f"L1para.{name}" for name in ("max_iter", "tole", "nlambda", "dens", "minrmse", "warm_start", "elastic")
@@ -73,7 +74,7 @@ class Entries:
             self._add(number, re.split("[!#]", line)[0].translate(_QUOTES).strip())
         self._unread = dict(self.given)
 
-    def take(self, key: str, parse: Callable[[str], _Value], default: _Value) -> _Value:
+    def take(self, key: str, parse: Callable[[str], _Value], default: _Default) -> _Value | _Default:
         """The key's value. ``parse`` raises ValueError, with the remedy, if the text will not do."""
         entry = self._unread.pop(key, None)
         try:

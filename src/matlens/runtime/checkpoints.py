@@ -83,9 +83,7 @@ class Checkpoints:
         try:
             recorded = read_archive(path)
         except (OSError, DamagedArchive) as error:
-            raise InputError(
-                f"Cannot resume: {path} cannot be read ({error}). Restore it, {remedy}"
-            ) from error
+            raise InputError(f"Cannot resume: {path} cannot be read ({error}). Restore it, {remedy}") from error
         if changed := [name for name in found | recorded if found.get(name) != recorded.get(name)]:
             raise InputError(
                 f"Cannot resume: the checkpoints in {self.folder} come from a run that differs in its "

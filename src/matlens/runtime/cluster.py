@@ -21,6 +21,7 @@ from typing import Any
 
 import cloudpickle
 import distributed
+from distributed.comm.core import CommClosedError
 
 from matlens import __version__
 from matlens.errors import InputError
@@ -135,9 +136,7 @@ class Cluster:
         try:
             while tasks or start < len(items):
                 self._watch()
-                while (
-                    start < len(items) and len(tasks) < (AHEAD if estimate < math.inf else 2) * self.threads
-                ):
+                while start < len(items) and len(tasks) < (AHEAD if estimate < math.inf else 2) * self.threads:
                     worth = max(_TASK_SECONDS, self.threads / _TASKS_PER_SECOND) / estimate
                     count = max(1, int(min(worth, (len(items) - start) / (2 * self.threads))))
                     tasks.append(self._submit(order, items[start : start + count]))
@@ -264,7 +263,7 @@ class Cluster:
                 "Give the workers more, or lower --memory, then run the same command with --resume."
             ) from error
         except Exception as error:
-            lost = isinstance(error, CancelledError | distributed.comm.CommClosedError)
+            lost = isinstance(error, CancelledError | CommClosedError)
             if not lost and self._client.status == "running":
                 raise
             raise InputError(

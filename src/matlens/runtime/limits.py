@@ -29,9 +29,7 @@ def core_limit() -> int:
     """The cores that the system lets this process use: the lesser of its affinity and its cgroup quota."""
     limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
     for folder in _cgroup_folders("cpu"):
-        quota = _numbers(folder / "cpu.max") or _numbers(
-            folder / "cpu.cfs_quota_us", folder / "cpu.cfs_period_us"
-        )
+        quota = _numbers(folder / "cpu.max") or _numbers(folder / "cpu.cfs_quota_us", folder / "cpu.cfs_period_us")
         if quota:
             limits.append(math.ceil(quota[0] / quota[1]))
     return min(limits)
@@ -103,9 +101,7 @@ def parse_duration(duration: str | float) -> float:
     if not isinstance(duration, str):
         seconds = float(duration)
     elif clock := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)", duration.strip()):
-        seconds = sum(
-            float(n or 0) * unit for n, unit in zip(clock.groups(), (86400, 3600, 60, 1), strict=True)
-        )
+        seconds = sum(float(n or 0) * unit for n, unit in zip(clock.groups(), (86400, 3600, 60, 1), strict=True))
     else:
         part = _NUMBER + r"\s*([a-z]*)\s*"
         parts = re.findall(part, text := duration.strip().lower())

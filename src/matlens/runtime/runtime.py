@@ -78,9 +78,7 @@ class Runtime:
         if device not in ("cpu", "gpu"):
             raise unknown("device", device, ["cpu", "gpu"])
         if resume and checkpoints is None:
-            raise InputError(
-                "There is nothing to resume from: give the checkpoints folder of the earlier run."
-            )
+            raise InputError("There is nothing to resume from: give the checkpoints folder of the earlier run.")
         self.device = device
         self.memory = _memory_bound(memory)
         self._asked_memory = None if memory is None else limits.parse_size(memory)

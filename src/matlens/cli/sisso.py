@@ -1,0 +1,54 @@
+"""``matlens sisso``: run a Fortran SISSO job folder as it is."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from matlens.cli.options import DryRun, Overwrite, Resources, Resume, Seed, option
+
+
+def sisso(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="The folder with SISSO.in and train.dat.")],
+    out: Annotated[Path | None, option("--out", "DIR", "The folder for the results. Default: FOLDER/matlens.")] = None,
+    overwrite: Overwrite = False,
+    method: Annotated[str, option("--method", "sisso|deep", "Default: sisso, with the job's method_so.")] = "sisso",
+    split: Annotated[
+        str, option("--split", "KIND", "Validate, with random or composition (equal rows together). Default: none.")
+    ] = "none",
+    n_folds: Annotated[int | None, option("--n-folds", "N", "Default: 10, and 5 beyond 5,000 rows.")] = None,
+    seed: Seed = 0,
+    *,
+    resources: Resources,
+    dry_run: DryRun = False,
+    resume: Resume = False,
+) -> None:
+    """Run a Fortran SISSO job folder as it is, and write its usual files beside a report and a model file."""
+    from matlens.cli import fit_terminal as terminal
+    from matlens.cli.progress import progress_bars
+    from matlens.readers.sisso_job import read_job
+    from matlens.study.fit import run
+    from matlens.study.output import reserving
+    from matlens.study.sisso import FILES, SissoResult, plan_job, spare_fortran_results
+
+    job = read_job(folder)
+    out = out or job.folder / "matlens"
+    resume = resume or (job.settings.restart and not overwrite)
+    replace = overwrite or dry_run or (resume and (out / "checkpoints").is_dir())
+    resuming = {"checkpoints": out / "checkpoints", "resume": resume, "overwrite": overwrite}
+    spare_fortran_results(out)
+    with (
+        reserving(out, FILES, replace),
+        progress_bars() as draw,
+        resources.runtime(progress=draw, **resuming) as runtime,
+    ):
+        plan = plan_job(job, method, split, n_folds, seed)
+        terminal.show_plan(plan)
+        if dry_run:
+            return
+        found = run(plan, on_formulas=terminal.show_first_formulas if plan.splits else None)
+        terminal.show_findings(found.findings)
+        SissoResult.of(job, plan, found).write(out, replace)
+        runtime.discard_checkpoints()
+    print(f"\nSISSO's files: {out / 'SISSO.out'}, with Models and SIS_subspaces beside it", end="")
+    terminal.show_files(out, found.findings)

@@ -1,0 +1,89 @@
+"""Numbers and expressions as Fortran SISSO writes them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from matlens.expressions.expression import Expression
+from matlens.expressions.variables import Variable
+
+WIDTH = 20
+RULE = "=" * 80
+
+_TEMPLATES = {"|-|": "abs({}-{})", "exp-": "exp(-{})"}
+
+
+def expression_text(term: Expression) -> str:
+    """A term, fully bracketed, over the names in ``train.dat``.
+
+    >>> a = Expression(Variable("a", description="r(A)"))
+    >>> expression_text(a), expression_text(Expression.apply("/", a, Expression.apply("^2", a)))
+    ('(r(A))', '(r(A)/(r(A))^2)')
+    """
+    return _nested(term) if term.operands else f"({_nested(term)})"
+
+
+def _nested(term: Expression) -> str:
+    if isinstance(term.head, Variable):
+        return "_".join(term.head.description.split())  # readers take the first space for the expression's end
+    name = term.head.name
+    usual = f"({{}}{name}{{}})" if term.head.arity == 2 else f"({{}}){name}" if name[0] == "^" else f"{name}({{}})"
+    return _TEMPLATES.get(name, usual).format(*map(_nested, term.operands))
+
+
+def scientific(values: ArrayLike) -> str:
+    """Numbers side by side in the format ``e20.10``.
+
+    >>> scientific([-1234.5, 0])
+    '   -0.1234500000E+04    0.0000000000E+00'
+    """
+    return scientific_cells(np.ravel(values)).tobytes().decode()
+
+
+def scientific_cells(values: NDArray[Any]) -> NDArray[np.uint8]:
+    """The characters of ``e20.10`` along a new last axis. A screened subspace has millions of numbers."""
+    sizes = np.abs(values, dtype=float)
+    ordinary = (sizes > 1e-98) & (sizes < 1e98)
+    sizes = np.where(ordinary, sizes, 0.1)
+    exponents = np.floor(np.log10(sizes)).astype(np.int64) + 1
+    exponents += np.rint(sizes * 10.0 ** (10 - exponents)) >= 1e10
+    mantissas = np.rint(sizes * 10.0 ** (10 - exponents)).astype(np.int64) * ordinary
+    cells = np.empty((*values.shape, WIDTH), np.uint8)
+    cells[...] = np.frombuffer(b"    0.0000000000E+00", np.uint8)
+    cells[values < 0, 3] = ord("-")
+    cells[exponents < 0, 17] = ord("-")
+    for number, places in ((mantissas, range(15, 5, -1)), (np.abs(exponents), (19, 18))):
+        for place in places:
+            number, digit = np.divmod(number, 10)
+            cells[..., place] = digit + ord("0")
+    for index in map(tuple, np.argwhere(~ordinary & (values != 0))):
+        cells[index] = np.frombuffer(f"{values[index]:{WIDTH}.9E}".encode(), np.uint8)
+    return cells
+
+
+def fixed(value: float, width: int, decimals: int) -> str:
+    """A number in the format ``f``. Where Fortran would print stars or join two fields, the field grows.
+
+    >>> fixed(0.5, 10, 6), fixed(12345.0, 10, 6)
+    ('  0.500000', ' 12345.000000')
+    """
+    return f" {value:{width - 1}.{decimals}f}"
+
+
+def id_list(ids: Iterable[int]) -> str:
+    """Feature IDs as the tables of models list them."""
+    return "(" + "".join(f"{number:8d}" for number in ids) + ")"
+
+
+def descriptor_titles(size: int) -> str:
+    """The column titles over a descriptor's values."""
+    return "".join(f"descriptor_{number}".rjust(WIDTH) for number in range(1, size + 1))
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(line + "\n" for line in lines)
