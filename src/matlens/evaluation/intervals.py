@@ -17,6 +17,7 @@ from matlens.features.inputs import Inputs
 from matlens.models.per_task import task_masks
 
 LEVEL = 0.9
+_FEWEST_ERRORS = 9  # with fewer, even the largest is exceeded more often than one time in ten
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,10 @@ class HeldOutErrors:
             errors = np.abs(validation.predictions[model] - validation.held_out.target)
             novelty = (_is_new(g, validation) for g in (problem.inputs.compositions, problem.inputs.systems))
             parts.append([part[~validation.undefined[model]] for part in (validation.positions, errors, *novelty)])
-        return cls(problem, *map(np.concatenate, zip(*parts, strict=True)))
+        positions, errors, new_composition, new_system = map(np.concatenate, zip(*reversed(parts), strict=True))
+        # A row that two splits held out in the same position counts once, with the later split's error.
+        once = np.unique(2 * positions + new_system, return_index=True)[1]
+        return cls(problem, positions[once], errors[once], new_composition[once], new_system[once])
 
     def intervals(self, without: Ints | None = None) -> Intervals:
         """Calibrate on all errors, or on all but those of the given data rows."""
@@ -91,19 +95,28 @@ class HeldOutErrors:
             # Repeats of a training composition are easier than any alloy that a user will ask about.
             if (known & self.new_composition).sum() >= known.sum() / 4:
                 known &= self.new_composition
-            widths = [half_width(self.errors[chosen]) for chosen in (known, own & self.new_system, own)]
-            half_widths[task] = (widths[2] if math.isnan(widths[0]) else widths[0]), widths[1]
+            compositions, systems = self.problem.inputs.compositions, self.problem.inputs.systems
+            in_known, in_new, in_any = (
+                half_width(self.errors[chosen], groups[self.positions[chosen]])
+                for chosen, groups in [(known, compositions), (own & self.new_system, systems), (own, compositions)]
+            )
+            half_widths[task] = (in_any if math.isnan(in_known) else in_known), in_new
         return Intervals(half_widths)
 
 
-def half_width(errors: Floats) -> float:
-    """The conformal quantile: a further error like these is no larger with probability at least ``LEVEL``.
+def half_width(errors: Floats, groups: Ints) -> float:
+    """The conformal quantile: a further error like these is no larger with probability about ``LEVEL``.
 
-    >>> half_width(np.arange(1.0, 20.0)), half_width(np.ones(8))
-    (18.0, nan)
+    Rows of one group err together, so the usual allowance for a small sample, (n + 1) / n, counts groups.
+
+    >>> errors = np.arange(1.0, 101.0)
+    >>> half_width(errors, np.arange(100)), half_width(errors, np.arange(100) // 5)
+    (91.0, 95.0)
     """
-    rank = math.ceil((len(errors) + 1) * LEVEL - 1e-9)
-    return float(np.sort(errors)[rank - 1]) if rank <= len(errors) else np.nan
+    if len(errors) < _FEWEST_ERRORS:
+        return np.nan
+    rank = math.ceil(len(errors) * LEVEL * (1 + 1 / len(np.unique(groups))) - 1e-9)
+    return float(np.sort(errors)[min(rank, len(errors)) - 1])
 
 
 def coverage(model: str, errors: HeldOutErrors, validation: Validation, problem: Problem) -> Coverage | None:
