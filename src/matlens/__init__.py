@@ -26,6 +26,7 @@ _HOMES = {
     "load": "storage.predictor",
     "parse_composition": "materials.composition",
     "read": "readers.read",
+    "sisso": "study.sisso",
     "screen": "study.screen",
 }
 __all__ = [*_HOMES, "datasets"]
