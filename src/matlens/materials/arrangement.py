@@ -7,10 +7,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from matlens.arrays import Bools, Ints, State
+from matlens.materials.elements import SYMBOLS
 from matlens.materials.material import Material
-from matlens.materials.neighbours import Pairs
-from matlens.materials.parent import Lattice
-from matlens.materials.shells import Shells, find_shells, near_pairs, shells_within
+from matlens.materials.neighbours import Pairs, Sites
+from matlens.materials.parent import Lattice, guess_lattice, map_onto
+from matlens.materials.shells import Shells, bond_shells, lattice_shells, near_pairs, shells_within, sublattice_shells
 from matlens.materials.sublattices import find_anions, find_sublattices
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class NeighbourRule:
 class Arrangement:
     """How many atoms of each element surround each atom, shell by shell, in all and within each sublattice.
 
-    The sublattice "" is the whole structure.
+    The sublattice "" is the whole structure. Atoms that were mapped onto a lattice are in its order of sites.
 
     Attributes:
         elements: Z - 1 of the elements present, in rising order.
@@ -64,21 +65,21 @@ class Arrangement:
         self.sublattices: dict[str, Bools] = {}
         self._counts: dict[str, list[Ints]] = {"": []}
         self._failure = "The structure does not map onto the parent lattice."
-        sites = rule.parent.map(sites_of(atoms)) if rule.parent else sites_of(atoms)
-        if sites is None:
-            return
-        n = len(atoms)
-        near = near_pairs(sites)
-        anions = find_anions(atoms.numbers - 1, _occupied(near, n))
-        if rule.cutoffs:
-            shells = shells_within(sites, rule.cutoffs)
-        else:
-            shells = find_shells(sites, near, np.pad(anions, (0, near.n_sites - n)), rule.n_shells)
+        sites = sites_of(atoms)
+        if rule.parent or not (rule.cutoffs or lattice_shells(sites, rule.n_shells)):
+            placed = map_onto(rule.parent, sites) if rule.parent else guess_lattice(sites)
+            if placed:
+                sites, self._species = placed.sites, self._species[placed.atoms]
+            elif rule.parent:
+                return
+        n, elements = len(atoms), self.elements[self._species]
+        anions = find_anions(elements, _occupied(near_pairs(sites), n))
+        shells = _find_shells(sites, anions, rule)
         clear = [_occupied(pairs, n) for pairs in shells.pairs]
         shells = Shells(clear, _occupied(shells.sure, n), _occupied(shells.possible, n), shells.sites)
         self._sites = shells.sites.take(np.arange(n))
-        self._counts[""] = self._count(shells, self._species)
-        self._failure = _why_no_bonds(shells, atoms)
+        self._counts[""] = self._count(clear, self._species)
+        self._failure = _why_no_bonds(shells, elements)
         self.sublattices = find_sublattices(anions, shells)
 
     def species(self, sublattice: str) -> Ints:
@@ -90,9 +91,7 @@ class Arrangement:
         if sublattice not in self._counts:
             self._counts[sublattice] = []
             if sublattice in self.sublattices:
-                sites = self._sites.take(self.sublattices[sublattice])
-                no_anions = np.zeros(len(sites.positions), dtype=bool)
-                shells = find_shells(sites, near_pairs(sites), no_anions, self._rule.n_shells)
+                shells = sublattice_shells(self._sites.take(self.sublattices[sublattice]), self._rule.n_shells)
                 self._counts[sublattice] = self._count(shells, self.species(sublattice))
         return len(self._counts[sublattice])
 
@@ -113,11 +112,11 @@ class Arrangement:
             return f"No two atoms are in shell {shell}, which the cutoff ends at {self._rule.cutoffs[shell - 1]:g} Å."
         return f"Shell {shell}{among} is unclear: it runs into the next."
 
-    def _count(self, shells: Shells, species: Ints) -> list[Ints]:
+    def _count(self, shells: list[Pairs], species: Ints) -> list[Ints]:
         shape = len(species), len(self.elements)
         counts = [
             np.bincount(pairs.first * shape[1] + species[pairs.second], minlength=shape[0] * shape[1])
-            for pairs in shells.pairs
+            for pairs in shells
         ]
         return [count.reshape(shape).astype(np.int16) for count in counts]
 
@@ -134,6 +133,18 @@ def arrangement_of(material: Material, rule: NeighbourRule) -> Arrangement:
     return found[1]
 
 
+def _find_shells(sites: Sites, anions: Bools, rule: NeighbourRule) -> Shells:
+    if rule.cutoffs:
+        return shells_within(sites, rule.cutoffs)
+    if shells := lattice_shells(sites, rule.n_shells):
+        return shells
+    # In a compound, a vacant site is an anion's if its nearest neighbour is no anion.
+    near, n = near_pairs(sites), len(anions)
+    is_anion = np.pad(anions, (0, near.n_sites - n))
+    is_anion[n:] = anions.any() & ~is_anion[near.second[near.starts[n:-1]]]
+    return bond_shells(sites, tuple(is_anion.tolist()), rule.n_shells)
+
+
 def _occupied(pairs: Pairs, n_atoms: int) -> Pairs:
     """The pairs without the parent lattice's vacant sites, which come after the atoms."""
     if pairs.n_sites == n_atoms:
@@ -141,13 +152,13 @@ def _occupied(pairs: Pairs, n_atoms: int) -> Pairs:
     return replace(pairs.take((pairs.first < n_atoms) & (pairs.second < n_atoms)), n_sites=n_atoms)
 
 
-def _why_no_bonds(shells: Shells, atoms: "Atoms") -> str:
+def _why_no_bonds(shells: Shells, elements: Ints) -> str:
     if shells.pairs:
         return ""
     doubtful = shells.possible.take(~np.isin(shells.possible.keys(), shells.sure.keys()))
     if not len(doubtful.first):
         return "No atom has a neighbour."
-    first, second = (f"{atom + 1} ({atoms.symbols[atom]})" for atom in (doubtful.first[0], doubtful.second[0]))
+    first, second = (f"{atom + 1} ({SYMBOLS[elements[atom]]})" for atom in (doubtful.first[0], doubtful.second[0]))
     return (
         f"Its nearest neighbours are unclear: atoms {first} and {second}, {doubtful.lengths[0]:.2f} Å apart, "
         "may or may not be bonded."

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,17 +10,28 @@ from numpy.typing import NDArray
 from matlens.arrays import Bools, Floats, Ints
 
 
-class Sites(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Sites:
     """Positions in Å, shape (n, 3), in a cell of full rank that repeats along the directions ``pbc``."""
 
     positions: Floats
     cell: Floats
     pbc: Bools
 
-    def take(self, chosen: NDArray[Any]) -> "Sites":
-        return self._replace(positions=self.positions[chosen])
+    def __hash__(self) -> int:
+        return hash(self._content)
 
-    @property
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sites) and self._content == other._content
+
+    @cached_property
+    def _content(self) -> bytes:
+        return self.positions.tobytes() + self.cell.tobytes() + self.pbc.tobytes()
+
+    def take(self, chosen: NDArray[Any]) -> "Sites":
+        return Sites(self.positions[chosen], self.cell, self.pbc)
+
+    @cached_property
     def spacing(self) -> float:
         """The edge of a cube with the volume of one site."""
         return float(np.cbrt(abs(np.linalg.det(self.cell)) / len(self.positions)))
@@ -46,6 +57,10 @@ class Pairs:
     def take(self, chosen: NDArray[Any]) -> "Pairs":
         parts = (self.first, self.second, self.shifts, self.vectors, self.lengths)
         return Pairs(self.n_sites, self.radius, *(part[chosen] for part in parts))
+
+    def nearest(self) -> Floats:
+        """Each site's distance to its nearest neighbour; infinite if it has none."""
+        return np.where(np.diff(self.starts) > 0, np.append(self.lengths, np.inf)[self.starts[:-1]], np.inf)
 
     def keys(self, backwards: bool = False) -> Ints:
         """A number that identifies each pair, or the same pair taken from its other end."""

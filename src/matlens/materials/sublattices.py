@@ -18,26 +18,30 @@ _MOST_KINDS = 4
 
 
 def find_anions(elements: Ints, near: Pairs) -> Bools:
-    """The non-metal atoms, except those whose nearest neighbour is more electronegative, as S in a sulphate."""
+    """Which atoms are a compound's anions; none if the structure is no compound.
+
+    Anions are the non-metal atoms, except those beside a more electronegative one, as S is in a sulphate.
+    In a compound, most of the other atoms' closest neighbours are anions.
+    """
     pulls = _PULL[elements]
-    has_any = np.diff(near.starts) > 0
+    if not pulls.any():
+        return pulls > 0
+    closest = near.take(near.lengths < 1.1 * near.nearest()[near.first])
     rivals = np.zeros_like(pulls)
-    shortest = np.repeat(near.lengths[near.starts[:-1][has_any]], np.diff(near.starts)[has_any])
-    tied = near.lengths < 1.1 * shortest
-    np.maximum.at(rivals, near.first[tied], pulls[near.second[tied]])
-    return (pulls > 0) & (rivals <= pulls)
+    np.maximum.at(rivals, closest.first, pulls[closest.second])
+    anions: Bools = (pulls > 0) & (rivals <= pulls)
+    partners = anions[closest.second[~anions[closest.first] & (elements[closest.first] > 0)]]  # not those of H
+    return anions & bool(len(partners) and partners.mean() >= 0.75)
 
 
 def find_sublattices(anions: Bools, shells: Shells) -> dict[str, Bools]:
     """The sites of each sublattice, by name; empty if all sites are alike.
 
-    A structure is a compound if its cations' bonds go mostly to anions. It then has the sublattices "cation" and
+    A compound has the sublattices "cation" and
     "anion", and those of ``CATION_SITES`` if several occur. Otherwise sites are told apart by their number of
     neighbours, as "cn12" and "cn16" in a Laves phase. A site's sublattice never rests on a doubtful bond.
     """
-    bonds = shells.sure
-    partners = anions[bonds.second[~anions[bonds.first]]]
-    if len(partners) and partners.mean() >= 0.75:
+    if anions.any():
         fewest, most = (
             np.digitize(np.bincount(pairs.first, anions[pairs.second], len(anions)), [5, 7])
             for pairs in (shells.sure, shells.possible)
@@ -46,6 +50,6 @@ def find_sublattices(anions: Bools, shells: Shells) -> dict[str, Bools]:
         kinds = {name: sites for name, sites in kinds.items() if sites.any()}
         is_split = len(kinds) > 1 and np.array_equal(fewest[~anions], most[~anions])
         return {"cation": ~anions, "anion": anions} | (kinds if is_split else {})
-    counts = np.bincount(bonds.first, minlength=len(anions))
+    counts = np.bincount(shells.sure.first, minlength=len(anions))
     numbers = np.unique(counts)
     return {f"cn{n}": counts == n for n in numbers} if shells.pairs and 1 < len(numbers) <= _MOST_KINDS else {}
