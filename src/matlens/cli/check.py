@@ -22,16 +22,15 @@ def check(
     reading: Reading,
 ) -> None:
     """Show how every column and row is read, the noise in repeated measurements, and the rare elements."""
-    from rich.console import Console
-
+    from matlens.cli.terminal import console
     from matlens.readers.read import UnreadableRows
 
     try:
         audit = reading.read(data, target).audit
     except UnreadableRows as error:
-        print_audit(error.audit, Console(), short=False)
+        print_audit(error.audit, console, short=False)
         raise
-    print_audit(audit, Console(), short=False)
+    print_audit(audit, console, short=False)
 
 
 def print_audit(audit: "Audit", console: "Console", short: bool) -> None:
@@ -60,14 +59,11 @@ def print_audit(audit: "Audit", console: "Console", short: bool) -> None:
             _say(console, *(f"  {line}" for line in repeats.worst))
 
 
-def _printable(text: str) -> str:
-    """Users' text without the control characters that a terminal would obey."""
-    return "".join(c if c.isprintable() or c == "\n" else " " for c in text)
-
-
 def _say(console: "Console", *lines: str, style: str | None = None) -> None:
+    from matlens.cli.terminal import printable
+
     if lines:
-        console.out(_printable("\n".join(lines)), style=style, highlight=False)
+        console.out(printable("\n".join(lines)), style=style, highlight=False)
 
 
 def _print_columns(audit: "Audit", console: "Console") -> None:
@@ -75,10 +71,12 @@ def _print_columns(audit: "Audit", console: "Console") -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
+    from matlens.cli.terminal import printable
+
     titles = ("Column", "Role", "Unit", "Read as")
     table = Table(*(Column(title, overflow="fold") for title in titles), box=box.SIMPLE_HEAD, pad_edge=False)
     for column in audit.columns:
-        cells = (Text(_printable(text)) for text in (column.header, column.role, column.unit, column.detail))
+        cells = (Text(printable(text)) for text in (column.header, column.role, column.unit, column.detail))
         table.add_row(*cells, style="dim" if column.role == "not used" else None)
     console.print(table)
 

@@ -8,17 +8,25 @@ refused, and every reading that took a judgement says so.
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 
 from matlens.errors import InputError, unknown
 from matlens.materials import composition_labels as labels
 from matlens.materials.composition_case import METALS, check_capitals, restore_case
-from matlens.materials.composition_lists import Listing, Part, is_list, read_list, system_symbols
-from matlens.materials.composition_terms import NUMBER, Amounts, Judgement, format_composition, read_terms
+from matlens.materials.composition_lists import Listing, Part, is_list, read_list, system_symbols, without_separators
+from matlens.materials.composition_terms import NUMBER, Amounts, Judgement, format_composition, is_whole, read_terms
 from matlens.materials.composition_text import free_variable, plain_text, substitute, take_variables
 from matlens.materials.elements import ATOMIC_NUMBERS, atomic_masses
 
-__all__ = ["MissingBasis", "Reading", "atomic_fractions", "format_composition", "parse_composition"]
-__all__ += ["check_basis", "read_composition"]
+__all__ = [
+    "MissingBasis",
+    "Reading",
+    "atomic_fractions",
+    "check_basis",
+    "format_composition",
+    "parse_composition",
+    "read_composition",
+]
 
 MAX_LENGTH = 2000
 
@@ -26,6 +34,10 @@ _BARE = re.compile(r"(?:[A-Z][a-z]?+(?:\d++(?:\.\d++)?)?+)++", re.ASCII)
 _BRACKETED_AMOUNT = re.compile(rf"(?<=[A-Za-z)\]]) ?[({{] ?({NUMBER}(?:/\d+)?) ?(%?) ?[)}}]")
 _MISTYPED = [(r"A[1I](?=[\d.A-Z( -]|$)", "Al"), (r"T1(?=[\d.A-Z( -]|$)", "Ti"), (r"M0(?![.])", "Mo")]
 _ZERO_FOR_O = re.compile(r"C0(?=\d\d|0\.|[A-Z])")
+_NUMBERED_SAMPLE = re.compile(r"[A-Za-z][A-Z][a-z]? ?[1-9]\d{2,}[CK]?$")
+_BASE = r"(?:Fe|Ni|Co|Ti|Al|Mg|Cu|Zr)"
+_AMOUNTS_BETWEEN = re.compile(rf"{_BASE}(?: [\d.]+ ?[A-Z][a-z]?)+")
+_DASHES_DROPPED = re.compile(rf"{_BASE}(?:[\d.]+[A-Z][a-z]?)+")
 _O_FOR_ZERO = re.compile(r"(?<=[A-Za-z])O(?=\.\d)")
 
 
@@ -75,7 +87,7 @@ def read_composition(text: str, basis: str | None = None) -> Reading:
         raise InputError(f"it is longer than {MAX_LENGTH:,} characters")
     judgements: list[Judgement] = []
     stated, percent = None, False
-    if not _BARE.fullmatch(text) or "X" in text:
+    if not _BARE.fullmatch(text) or free_variable(text):
         text, stated, percent = _formula_alone(text, judgements)
     if stated and basis and stated != basis:
         raise InputError(f"the text says {stated}% but the basis is given as {basis}; drop one of them")
@@ -105,6 +117,7 @@ def atomic_fractions(amounts: Mapping[str, float], basis: str | None = None) -> 
     return {symbol: share for symbol, amount in amounts.items() if (share := amount / total) > 0}
 
 
+@cache
 def _mass(symbol: str) -> float:
     return float(atomic_masses()[ATOMIC_NUMBERS[symbol] - 1])
 
@@ -128,7 +141,7 @@ def _formula_alone(text: str, judgements: list[Judgement]) -> tuple[str, str | N
         text = "".join(system_symbols(text) or [text])
         if stated == "wt" or len(set(re.findall(r"(?<=[A-Za-z])(?![a-z]) ?([\d.]*)", text))) > 1:
             raise InputError("it says equiatomic, but its amounts are not")
-    return text, "at" if equiatomic else stated, percent
+    return without_separators(text, judgements), "at" if equiatomic else stated, percent
 
 
 def _from_listing(listing: Listing, basis: str | None) -> dict[str, float]:
@@ -155,7 +168,7 @@ def _subscripts(text: str, judgements: list[Judgement]) -> Amounts:
     try:
         amounts = read_terms(text)
     except InputError as error:
-        restored = restore_case(text)
+        restored = restore_case(text) if _may_have_lost_case(text) else None
         if restored is None or restored == text:
             raise InputError(f"{error}{_suggestion(text)}") from None
         judgements.append(Judgement("letter case is restored"))
@@ -164,33 +177,58 @@ def _subscripts(text: str, judgements: list[Judgement]) -> Amounts:
         if re.search(r"[A-Z]{2}", text) and not METALS.issuperset(amounts.values):
             check_capitals(text, amounts)
     _check_slips(text, amounts)
+    numbers = amounts.values.values()
+    if (
+        _DASHES_DROPPED.fullmatch(text)
+        and METALS.issuperset(amounts.values)
+        and max(numbers) >= 10
+        and sum(numbers) < 90
+    ):
+        judgements.append(Judgement("numbers are read as subscripts, though dash notation may be meant"))
     judgements += amounts.judgements
     return amounts
+
+
+def _may_have_lost_case(text: str) -> bool:
+    """Whether some letters spell no symbol, and are not simply a word beside a well-written formula."""
+    letters = re.findall(r"[A-Z][a-z]?|[a-z]", re.sub(NUMBER, "0", text))
+    has_word = not text.islower() and re.search(r"(?<![A-Za-z])[a-z]{2}| [\d.]*[a-z]", text)
+    return not has_word and not all(symbol in ATOMIC_NUMBERS for symbol in letters)
 
 
 def _suggestion(text: str) -> str:
     corrected = text
     for pattern, symbol in _MISTYPED:
         corrected = re.sub(pattern, symbol, corrected)
-    return f"; did you mean {corrected}?".removesuffix("?") if corrected != text else ""
+    return f"; perhaps {corrected} is meant" if corrected != text else ""
 
 
 def _check_slips(text: str, amounts: Amounts) -> None:
     """Refuse what is a valid formula only by a slip of the keyboard or of the clipboard."""
     if "O." in text and _O_FOR_ZERO.search(text) and not amounts.whole:
         raise InputError(f"the letter O may be a zero, as in {_O_FOR_ZERO.sub('0', text)}; if not, write O0.")
-    if "C0" in text and "Co" not in amounts.values and (slip := _ZERO_FOR_O.search(text)):
-        if text[slip.end()].isdigit() or not amounts.numbered:
-            raise InputError(f"the zero in C0 may be the letter o, as in {_ZERO_FOR_O.sub('Co', text)}")
+    slip = "Co" not in amounts.values and _ZERO_FOR_O.search(text)
+    if slip and (text[slip.end()].isdigit() or not amounts.numbered):
+        raise InputError(f"the zero in C0 may be the letter o, as in {_ZERO_FOR_O.sub('Co', text)}")
+    if len(amounts.values) > 1 and _NUMBERED_SAMPLE.search(text) and not amounts.whole:
+        raise InputError("its last number is too large for an amount; put a label in [brackets]")
     if " " not in text:
         return
     pieces = [set(re.findall(r"[A-Z][a-z]?", piece)) for piece in text.split()]
     several = [piece for piece in pieces if len(piece) > 1]
     if "(" not in text and sum(len(piece & METALS) for piece in several) > len(METALS & set().union(*several)):
         raise InputError("it seems to hold several alloys; give each a row of its own")
-    last = re.fullmatch(r"(\S+[A-Za-z]) (\d+)", text)
-    if last and not amounts.whole and int(last[2]) > 3 and len(amounts.values) > 1:
-        raise InputError(f"{last[2]} may be an amount or a label; drop the space, or put a label in [brackets]")
+    last = re.fullmatch(r"\S*[A-Za-z][A-Z][a-z]? (?:(\d+)|([BCFHIKNOPS]+))", text)
+    if last and not amounts.whole and len(amounts.values) > 2 and (last[2] or int(last[1]) > 3):
+        raise InputError(
+            f"{last[1] or last[2]} may be part of the formula or a label; drop the space before it, or the label"
+        )
+    if (
+        _AMOUNTS_BETWEEN.fullmatch(text)
+        and max(amounts.values.values()) >= 5
+        and not is_whole(sum(amounts.values.values()))
+    ):
+        raise InputError("its numbers may belong to the element before or after; write it as Fe-18Cr or Fe82Cr18")
 
 
 def _check_percentages(
@@ -206,7 +244,7 @@ def _check_percentages(
     if said_percent and not (amounts.numbered and (nearly or 0.9 <= total <= 1.1 or basis == "at")):
         raise InputError(
             f"its amounts total {total:g}, so they look like ratios of atoms and not like {basis or 'at'}%; "
-            "give percentages that total 100, or name the balance as in 'Fe-18Cr-8Ni'"
+            "give percentages that total 100, name the balance as in 'Fe-18Cr-8Ni', or state no basis for this row"
         )
     if nearly or said_percent:
         judgements.append(Judgement("percentages that miss 100 are rescaled", f"from a total of {total:g}"))

@@ -27,9 +27,9 @@ _WORDS = (
     r"(?i:as[- ](?:cast|built|rolled|received|deposited|sintered|quenched|printed|spun|milled)|ascast|cast|"
     r"(?:cold|hot)[- ](?:rolled|worked|forged|pressed)|(?:high|medium)[- ]entropy|single[- ](?:crystal|phase)|"
     r"annealed|aged|homogeni[sz]ed|recrystalli[sz]ed|quenched|forged|rolled|wrought|sintered|pure|nominal|"
-    r"amorphous|nanocrystalline|bulk|alloys?|sample|specimen|powder|ribbon|film|ref|cantor|sigma|laves)"
+    r"amorphous|nanocrystalline|bulk|alloys?|sample|specimen|powder|ribbon|thin|film|ref|cantor|sigma|laves)"
 )
-_TEMPERATURE = r"\d{2,4} ?° ?C|\d{3,4} ?[CK]"
+_TEMPERATURE = r"\d{2,4} ?° ?C|\d{3,4} ?[CK]|77 ?K|\d{1,4} ?(?:h|min)\b|No\.? ?\d{1,4}"
 _KNOWN = rf"(?:{_TAGS}|{_WORDS})(?![A-Za-z\d]|\.\d)"
 _ONLY_KNOWN = re.compile(rf"(?:(?:{_KNOWN}|{_TEMPERATURE}|[α-γσ])[ +,;/&.-]*)++")
 _PREFIX = re.compile(rf"(?:(?:{_KNOWN}|[α-γ]'?)[ :-]+)++(?=[A-Za-z(\[{{])")
@@ -44,20 +44,23 @@ _FORMULA = re.compile(rf"(?:[ +-]*+(?:{NUMBER})? ?(?:{_SYMBOL})(?:{NUMBER})?+)++
 _BALANCE = re.compile(r"(?i)\b(?:bal(?:ance)?|rem(?:ainder)?|rest)\b")
 _CHANGES_COMPOSITION = re.compile(
     r"(?i)dop(?:ed|ant|ing)|\badd(?:ed|itions?)\b|contain|reinforc|composite|\brich\b|\bbased?\b|modified|alloyed|"
-    r"\bppm|trace|\bplus\b|\bminus\b|\bwithout\b|bearing|excess|deficient|equi.?(?:atomic|molar)|bronze|brass|grade|"
+    r"trace|\bplus\b|\bminus\b|\bwithout\b|bearing|excess|deficient|equi.?(?:atomic|molar)|bronze|brass|grade|"
     r"(?:[oa]x|carb|nitr|bor|hydr|silic|sul(?:f|ph)|alumin|chlor|fluor)(?:ide|i[sz]ed|ogenated|ate)|"
     r"carbon|nitrogen|oxygen|boron|hydrogen|silicon|alumin|titanium|nickel|copper|chromium|cobalt|\biron\b|\bvol\b"
 )
 _HARMLESS = re.compile(
+    r"(?i:sample|specimen|alloy|batch|heat|type) [A-Z]\d*\b|"
     rf"(?:{_TEMPERATURE})\b|\d+ ?[hHsK]\b|\b{_KNOWN}|\b(?:As|At|In|No)\b|\bin (?:Ar|N2|He)\b|"
-    r"(?i:sample|specimen|alloy|batch|heat|type) [A-Z]\d*\b|\b[A-Z]\.(?= ?[A-Z])"
+    r"\b[A-Z]\.(?= ?[A-Z])|^\(?(?:[FHKSU]\d{1,2}|I{1,3}|IV|VI{1,3})\)?$"
 )
 
 _GRADE = re.compile(
     r"(?i:(?:SS|SUS|SUH|SUP|SKH?|SNC|UNS ?[A-Z]|AISI|SAE|AA|INCO|HS|HY|HK|HP|CK|FV|PH|BS|CW|ZK|WE|AZ|GH|CMSX)"
     r"[ -]?\d{2,}[A-Z]{0,3}|\d[\d-]+ ?(?:SS|PH|L|LN))"
     r"|IN[ -]?\d{3}[A-Za-z]{0,3}|(?:CF[38]|CN7)[A-Z]?|F82H|S\d\dC|[A-Z][a-z]?[ -]?(?!100(?!\d))[1-9]\d{2,}[A-Z]{0,2}\d?"
-    r"|Ti[ -]?(?:17|40|55|60|64|65)|H1[0-3]|H21|P(?:11|2[0-3]|9[12])|C-?(?:22|35|40|45)"
+    r"|(?i:(?:inconel|incoloy|hastelloy|haynes|nimonic|monel|ren[eé]|udimet|stellite|waspaloy|invar|nitinol|CMSX)"
+    r"[\w -]*)"
+    r"|T[ABC]\d{1,2}|Ti[ -]?(?:17|40|55|60|64|65)|H1[0-3]|H21|P(?:11|2[0-3]|9[12])|C-?(?:22|35|40|45)"
 )
 # Trade spellings of weight percentages that would pass as formulas: Ti6Al4V, and the European AlSi10Mg or CuZn37.
 _AMOUNTS_LEAD = re.compile(
@@ -155,7 +158,7 @@ def _last_label(text: str) -> int:
 def _is_term(piece: str, text: str) -> bool:
     """Whether what looks like a label belongs to the formula: ``B2`` in ``Fe80 Si18 B2``, ``CR`` in ``FE-CR``."""
     word = re.split(r"[ :,;-]", piece)[0]
-    if re.fullmatch(r"[BC]\d+", word):
+    if re.fullmatch(r"[BC]\d+", word) and not piece.endswith("'"):
         others = re.findall(r"[A-Za-z]+ ?([\d.]*)", text.replace(word, "", 1))
         is_listed = all(others) or " " in text.replace(word, "", 1).strip() or _BALANCE.search(text)
         if is_listed and not _totals_100(others):
@@ -163,10 +166,10 @@ def _is_term(piece: str, text: str) -> bool:
         if not _totals_100(others):
             raise InputError(f"{word} may be a phase or an amount; write ({word}) for a phase, or drop the space")
         return False
-    caseless = text.isupper() or text.islower()
-    if caseless and word.capitalize() in ATOMIC_NUMBERS:
-        return True
-    return len(word) > 3 and not re.match(_KNOWN, piece) and bool(re.fullmatch(rf"(?i:{_SYMBOL}){{2,12}}", word))
+    if not (text.isupper() or text.islower()):
+        return False
+    spells_elements = len(word) > 3 and re.fullmatch(rf"(?i:{_SYMBOL}){{2,12}}", word) and not re.match(_KNOWN, piece)
+    return word.capitalize() in ATOMIC_NUMBERS or bool(spells_elements)
 
 
 def _totals_100(numbers: list[str]) -> bool:
@@ -185,8 +188,12 @@ def _is_label(match: re.Match[str], text: str) -> bool:
         return not detached and bool(re.fullmatch(r"[a-z][a-z -]{3,}", inside)) and _is_plain_note(inside, head)
     if re.fullmatch(r"[\d.xyz +:/%-]+", inside):
         return inside.isdigit() and "(" not in re.sub(r"\((?! ?\d)", "", head)
-    if _FORMULA.fullmatch(inside) and " " in head and not inside.isupper() and head[-1] != ",":
-        return False
+    if inside[:1].isalpha() and inside in head and any(map(str.isdigit, inside)):
+        return True  # a nickname, as in "Al0.5CoCrFeNi (Al0.5)"
+    symbols = set(re.findall(_SYMBOL, inside))
+    are_new = len(symbols) > 1 and not symbols & set(re.findall(_SYMBOL, head))
+    if are_new and _FORMULA.fullmatch(inside) and re.fullmatch(r"[A-Z][^+-]*(?: [A-Z]|\.\d)[^+-]*", inside):
+        return False  # a group after a space, as in "Ti (Nb0.5Ta0.5)"
     _check_harmless(inside)
     return True
 
@@ -197,8 +204,8 @@ def _is_plain_note(inside: str, head: str) -> bool:
 
 def _check_harmless(label: str) -> None:
     words = re.split(r"[^\w.]+", _HARMLESS.sub(" ", label))
-    names_element = any(_FORMULA.fullmatch(word.rstrip(".")) for word in words)
-    if names_element or _CHANGES_COMPOSITION.search(label) or re.search(r"\d ?: ?\d", label):
+    names_element = any(_FORMULA.fullmatch(word.rstrip(".")) and not _GRADE.fullmatch(word) for word in words)
+    if names_element or "ppm" in label or _CHANGES_COMPOSITION.search(label) or re.search(r"\d ?: ?\d", label):
         raise InputError(
             f"{label!r} may be a note or a part of the composition; "
             "write the whole composition as one formula, and put notes in another column"

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from matlens.errors import InputError
+from matlens.materials.composition_case import METALS
 from matlens.materials.composition_terms import NUMBER, Judgement, is_whole, read_terms
 from matlens.materials.elements import ATOMIC_NUMBERS
 
@@ -49,6 +50,8 @@ def read_list(text: str, basis: str | None, judgements: list[Judgement]) -> List
     if particles and basis == "at":
         raise InputError("a compound's percentage may count its atoms or its formula units; write one formula")
     host, rest = _host(_PARTICLE.sub("", text), basis, bool(particles))
+    if particles and rest.capitalize() in ATOMIC_NUMBERS:
+        host, rest = {rest.capitalize(): 1.0}, ""
     amounts, leading = _pairs(rest, judgements) if rest else ({}, True)
     parts = [({symbol: 1.0}, amount) for symbol, amount in amounts.items() if amount is not None] + particles
     open_ = [{symbol: 1.0} for symbol, amount in amounts.items() if amount is None] + ([host] if host else [])
@@ -61,6 +64,23 @@ def read_list(text: str, basis: str | None, judgements: list[Judgement]) -> List
         return Listing([(open_[0], 100 - sum(numbers)), *parts], needs_basis=bool(parts))
     _check_total(numbers, ratios_allowed="%" not in text and not leading, judgements=judgements)
     return Listing(parts, needs_basis=len(parts) > 1 and (leading or "%" in text))
+
+
+def without_separators(text: str, judgements: list[Judgement]) -> str:
+    """A formula whose dashes plainly only separate its terms, as in ``(CoCr)95-Nb5``, without them."""
+    joined = re.sub(r"(?<=[\dA-Za-z]) ?- ?(?=[A-Z(])", "", text)
+    if joined == text or is_list(joined):
+        return text
+    try:
+        amounts = read_terms(joined)
+    except InputError:
+        return text
+    bare = re.findall(r"(?:^|-) ?[A-Z][a-z]? ?(?=-|$)", text)
+    one_metal_each = len(amounts.values) == text.count("-") + 1 and METALS.issuperset(amounts.values)
+    if one_metal_each and 3 <= len(bare) < len(amounts.values) and max(amounts.values.values()) <= 3:
+        judgements.append(Judgement("elements between dashes that have no amount count 1 each"))
+        return joined
+    return joined if amounts.whole and "(" in text else text
 
 
 def system_symbols(text: str) -> list[str] | None:
@@ -121,15 +141,14 @@ def _amounts_lead(shape: str, text: str, items: list[str | float | None]) -> boo
     """Which side of its element each number is on. ``shape`` has E, n and * for element, number and balance."""
     if "n" not in shape and "*" not in shape:
         raise InputError("it names a system and gives no amounts; add them, or add '(equiatomic)'")
-    if re.fullmatch(r"(?:nE)*(?:E\*|\*E)(?:nE)*|E?(?:nE)+", shape) or (
-        re.fullmatch(r"(?:nE)+E", shape) and items[-1] == "Fe"
-    ):
-        # In "Cr18-Ni8-Fe" the order fits, but the numbers are written against the elements before them.
-        if not re.search(r"[A-Za-z][ :=]*[\d.]+%? ?[-,;/] ?[A-Za-z]", text) or "*" in shape:
-            return True
-    elif re.fullmatch(r"(?:En)*(?:E\*|\*E)(?:En)*|E?(?:En)+", shape) and not re.search(r"[A-Za-z] ?- ?[\d.]+$", text):
-        return False
-    elif re.fullmatch(r"(?:En){2,}", shape) and len(re.findall(r"[A-Za-z] ?- ?[\d.]", text)) == shape.count("n"):
+    ends_in_iron = re.fullmatch(r"(?:nE)+E", shape) and items[-1] == "Fe"
+    # In "Cr18-Ni8-Fe" the order fits leading amounts, but the numbers are written against the elements before them.
+    follow = "*" not in shape and re.search(r"[A-Za-z][ :=]*[\d.]+%? ?[-,;/] ?[A-Za-z]", text)
+    if (ends_in_iron or re.fullmatch(r"(?:nE)*(?:E\*|\*E)(?:nE)*|E?(?:nE)+", shape)) and not follow:
+        return True
+    # A dash before a number is in order throughout, as in "Fe-50-Ni-50", but "FeNi-2" numbers a sample.
+    dashed = len(re.findall(r"[A-Za-z] ?- ?[\d.]", text))
+    if re.fullmatch(r"(?:En)*(?:E\*|\*E)(?:En)*|E?(?:En)+", shape) and (not dashed or 2 * dashed == len(shape) > 2):
         return False
     raise InputError("not every element has one amount; give them all, and mark the balance as in 'Fe bal.'")
 

@@ -21,6 +21,7 @@ _MARKUP = [
     (r"_\s*\{([^{}]*)\}", r"\1"),
     (r"\\(?:mathrm|mathit|mathbf|textrm|textit|textbf|text|ce|ch)\{((?:[^{}]|\{[^{}]*\})*)\}", r"\1"),
     (r"\\([%{}])", r"\1"),
+    (r"^([^_]*[A-Za-z])_(\d+)$", r"\1 \2"),
     (r"(?<=[A-Za-z)\]}])_(?=[\d.(]|[xyz](?![a-z]))", ""),
     (r"(?<=\d)[,·•∙⋅‧](?=\d)|(?<=\d) ?\. (?=\d)|(?<=\d) \.(?=\d)", "."),
     (r"-{2,}", "-"),
@@ -105,7 +106,7 @@ def substitute(text: str, values: dict[str, float]) -> str:
 
 def free_variable(text: str) -> str | None:
     """The first letter that stands for an amount in a formula whose symbols have their proper case."""
-    match = re.search(r"(?:[A-Z][a-z]?|[\d)\]} +-])(x|(?<!D)y|z|δ)(?![a-z])", text)
+    match = re.search(r"(?:[A-WYZ][a-z]?|[\d)\]} +-])(x|(?<!D)y|z|δ)(?![a-z])", text)
     return match[1] if match and not text.islower() else None
 
 

@@ -152,7 +152,8 @@ def _true_elements(found: dict[str, _Header], values: dict[str, Floats], has_bal
     if not kept:
         return kept
     total = np.sum([values[header][:2000] for header in kept], axis=0)
-    best, least = (), _miss(total)
+    best: tuple[str, ...] = ()
+    least = _miss(total)
     for dropped in (c for size in (1, 2, 3) for c in combinations(doubtful, size)) if not has_balance else ():
         extra = np.sum([values[header][:2000] for header in dropped], axis=0)
         # Carbon on top of a total of 100 is still carbon.

@@ -14,7 +14,7 @@ from matlens.errors import InputError, unknown
 MAX_BYTES = 250_000_000
 MAX_COLUMNS = 20_000
 
-_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _QUOTED = re.compile(r'"[^"]*"')
 _DECLARED = re.compile(r'"?sep=([,;\t])"?(?=[\r\n])')
 _SPACE_AFTER_QUOTE = re.compile(r'(?<=[^",;\t\n ]") +(?=[,;\t\r\n]|$)')
@@ -49,15 +49,30 @@ def cell_text(value: object) -> str:
 
 def read_grids(path: Path, sheet: str | int | None = None) -> Iterator[Grid]:
     """A text file's one grid, or a workbook's: the sheet asked for, or else all that are not hidden."""
-    if not path.is_file():
-        cause = "is a folder; name a file in it" if path.is_dir() else "does not exist; check the name and folder"
-        raise InputError(f"{path} {cause}.")
-    _check_size(path, path.stat().st_size)
-    if path.suffix.lower() in _WORKBOOKS:
+    if path.suffix.lower() in WORKBOOKS:
         return _workbook_grids(path, sheet)
     if sheet is not None:
         raise InputError(f"{path.name} is not a workbook and has no sheets; leave out --sheet.")
     return iter([_text_grid(path)])
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    _check_file(path)
+    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    text = str(decoded).lstrip("\ufeff").rstrip("\x1a")
+    if decoded is None or "\0" in text:
+        raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it again as UTF-8.")
+    return text
+
+
+def _check_file(path: Path) -> None:
+    if not path.is_file():
+        cause = "is a folder; name a file in it" if path.is_dir() else "does not exist; check the name and folder"
+        raise InputError(f"{path} {cause}.")
+    _check_size(path, path.stat().st_size)
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -69,12 +84,7 @@ def _check_size(path: Path, size: int) -> None:
 
 
 def _text_grid(path: Path) -> Grid:
-    from charset_normalizer import from_bytes
-
-    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    text = str(decoded).lstrip("\ufeff").rstrip("\x1a")
-    if decoded is None or "\0" in text:
-        raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV (UTF-8) or .xlsx.")
+    text = read_text(path)
     declared = _DECLARED.match(text)
     separator = declared[1] if declared else _separator(text)
     text = _SPACE_AFTER_QUOTE.sub("", text[declared.end() if declared else 0 :])
@@ -108,6 +118,7 @@ def _separator(text: str) -> str:
 def _workbook_grids(path: Path, sheet: str | int | None) -> Iterator[Grid]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+    _check_file(path)
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:

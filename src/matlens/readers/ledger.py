@@ -1,6 +1,7 @@
 """The running account of what was made of each cell, from which the audit and the error messages come."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,13 @@ class Ledger:
         self.notes: list[str] = list(table.notes)
         self._judged: dict[str, list[tuple[int, RowNote]]] = defaultdict(list)
 
-    def leave_out(self, position: int, header: str, reason: str, detail: str = "") -> None:
-        self.gaps.setdefault(position, (reason, self.table.note(position, header, detail)))
+    def leave_out(self, position: int, header: str, reason: str) -> None:
+        self.gaps.setdefault(position, (reason, self.table.note(position, header)))
+
+    def name_row(self, position: int, name: str) -> None:
+        """Say which structure a row that is left out holds."""
+        reason, note = self.gaps[position]
+        self.gaps[position] = reason, replace(note, detail=name)
 
     def refuse(self, position: int, header: str, cause: str) -> None:
         self.faults[position].append(self.table.note(position, header, cause))

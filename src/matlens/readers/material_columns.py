@@ -11,6 +11,7 @@ from matlens.materials.composition_terms import Judgement
 from matlens.materials.convert import as_material, is_structure
 from matlens.materials.material import Material
 from matlens.readers.audit import listed
+from matlens.readers.dataset import Dataset
 from matlens.readers.element_columns import element_headers, find_layout, read_element_columns
 from matlens.readers.headers import MATERIAL_HEADER
 from matlens.readers.ledger import Ledger
@@ -52,6 +53,12 @@ def find_materials(
             f"The element columns of {table.name} ({listed(list(layout.symbols))}) may be atomic or weight "
             "percent. Give --basis at or --basis wt, or say so in their headers, as in 'Cr (wt%)'."
         )
+    amounts = {"percent": "percent", "fraction": "fractions", "ratio": "ratios"}[layout.amounts]
+    rest = f", with {layout.balance} as the balance" if layout.balance else ""
+    kind = "atomic" if layout.basis == "at" else "weight"
+    ledger.notes.append(f"The element columns are read as {kind} {amounts}{rest}; a blank is zero.")
+    if layout.others:
+        ledger.notes.append(f"Named like elements but not read as such (see --element): {listed(layout.others)}.")
     return Schema("elements", elements=layout)
 
 
@@ -133,16 +140,17 @@ def read_materials(ledger: Ledger, schema: Schema) -> list[Material | None]:
     table, header = ledger.table, str(schema.material_column)
     known: dict[str, tuple[Material, Sequence[Judgement]] | str] = {}
     materials: list[Material | None] = [None] * len(table)
-    for position, (cell, entry) in enumerate(
-        zip(table.cells[header], table.objects.get(header, table.cells[header]), strict=True)
-    ):
-        if not cell or (is_blank(cell) and cell.lower() != "nan"):
+    entries = table.objects.get(header, table.cells[header])
+    for position, (cell, entry) in enumerate(zip(table.cells[header], entries, strict=True)):
+        if is_blank(cell) and cell.lower() != "nan":  # NaN also spells sodium nitride, so it is shown
             ledger.leave_out(position, header, f"{header!r} is blank")
             continue
         if position in ledger.gaps:
+            if schema.material == "structure":
+                ledger.name_row(position, cell)
             continue
         if not isinstance(entry, str) or cell not in known:
-            known[cell] = _material(cell if isinstance(entry, PurePath) else entry, table.rows[position], table, schema)
+            known[cell] = _material(entry, table.rows[position], table, schema)
         if isinstance(outcome := known[cell], str):
             ledger.refuse(position, header, outcome)
             continue
@@ -170,25 +178,20 @@ def _material(entry: object, row: int, table: Table, schema: Schema) -> tuple[Ma
     return Material(str(entry), reading.fractions), judgements
 
 
-def compare_with_element_columns(
-    ledger: Ledger, schema: Schema, materials: list[Material | None], free: list[str], chosen: bool
-) -> None:
+def compare_with_element_columns(ledger: Ledger, data: Dataset, free: list[str], chosen: bool) -> None:
     """Report where element columns disagree with the formulas, and refuse if many do and neither was chosen."""
-    table, header = ledger.table, str(schema.material_column)
+    table, header = ledger.table, str(data.schema.material_column)
     try:
         layout = find_layout(table, free, [], None, None)
     except InputError:
         return
     if layout is None:
         return
-    differences = min(
-        (
-            _differences(table, replace(layout, basis=b), materials)
-            for b in ([layout.basis] if layout.basis else ["at", "wt"])
-        ),
-        key=len,
-    )
-    if not chosen and sum(gap > 0.05 for gap, _ in differences.values()) > 0.2 * len(table):
+    by_row = dict(zip(data.rows.tolist(), data.materials or (), strict=True))
+    materials = [by_row.get(row) for row in table.rows]
+    bases = [layout.basis] if layout.basis and layout.amounts == "percent" else ["at", "wt"]
+    differences = min((_differences(table, replace(layout, basis=basis), materials) for basis in bases), key=len)
+    if not chosen and sum(gap > 0.05 for gap, _ in differences.values()) > 0.2 * len(by_row):
         position, (_, name) = max(differences.items(), key=lambda item: item[1])
         raise InputError(
             f"In {table.name}, the formulas and the element columns disagree in {len(differences):,} rows, such as "
@@ -202,8 +205,10 @@ def compare_with_element_columns(
 
 
 def _differences(table: Table, layout: ElementLayout, materials: list[Material | None]) -> dict[int, tuple[float, str]]:
+    """By position, the largest difference in an atomic fraction and the columns' composition, where they differ."""
     differences = {}
-    for position, (ours, theirs) in enumerate(zip(materials, read_element_columns(Ledger(table), layout), strict=True)):
+    columns = read_element_columns(Ledger(table), layout)
+    for position, (ours, theirs) in enumerate(zip(materials, columns, strict=True)):
         if ours and theirs:
             a, b = ours.composition, theirs.composition
             if (gap := max(abs(a.get(symbol, 0) - b.get(symbol, 0)) for symbol in {*a, *b})) > 0.02:

@@ -1,8 +1,9 @@
 """Reading rows to predict, in the way that the training data were read. A bad row never stops the rest."""
 
-import os
+import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from matlens.arrays import Bools
 from matlens.errors import InputError
-from matlens.materials.composition import check_basis, read_composition
+from matlens.materials.composition import check_basis
 from matlens.materials.material import Material
 from matlens.readers.audit import listed
 from matlens.readers.element_columns import layout_for_new_rows
@@ -24,6 +25,7 @@ from matlens.readers.material_columns import (
     read_materials,
     structure_column,
 )
+from matlens.readers.measurements import input_frame
 from matlens.readers.schema import InputColumn, Schema
 from matlens.readers.sources import open_source
 from matlens.readers.table import Table
@@ -96,10 +98,10 @@ def read_new(
     return NewRows(
         frame=source.reset_index(drop=True) if isinstance(source, pd.DataFrame) else table.frame(),
         usable=usable,
-        materials=materials and tuple(m for m, kept in zip(materials, usable, strict=True) if m and kept),
-        columns=pd.DataFrame(
-            {h: pd.Series(c[usable], dtype=c.dtype) for h, c in columns.items()}, index=range(usable.sum())
-        ),
+        materials=None
+        if materials is None
+        else tuple(m for m, kept in zip(materials, usable, strict=True) if m and kept),
+        columns=input_frame(columns, np.flatnonzero(usable)),
         tasks=None if tasks is None else tasks[usable],
         reasons=tuple(_reason(ledger, position) for position in range(len(table))),
         warnings=_warnings(ledger),
@@ -108,12 +110,8 @@ def read_new(
 
 def _prepared(source: Any, schema: Schema) -> Any:
     """A lone formula as a list, and a bare array under the training data's headers."""
-    if isinstance(source, str) and schema.material != "none" and not os.path.exists(source):  # noqa: PTH110
-        try:
-            read_composition(source, schema.basis)
-        except InputError:
-            return source
-        return [source]
+    if isinstance(source, str) and schema.material != "none" and not re.search(r"\.[a-z]{2,6}$", source):
+        return source if len(source) < 200 and Path(source).exists() else [source]
     if schema.material == "none" and isinstance(source, np.ndarray | list) and np.ndim(source) == 2:
         if np.shape(source)[1] != len(schema.inputs):
             raise InputError(f"The model needs {len(schema.inputs)} columns, and the array has {np.shape(source)[1]}.")

@@ -7,26 +7,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from matlens.errors import InputError
 from matlens.materials.composition import check_basis
-from matlens.materials.material import Material
-from matlens.readers import contents, targets
-from matlens.readers.audit import Audit, RowGroup, counted, listed
+from matlens.readers.audit import Audit, counted
+from matlens.readers.contents import by_task, with_contents
 from matlens.readers.dataset import Dataset
 from matlens.readers.ledger import Ledger
-from matlens.readers.material_columns import (
-    compare_with_element_columns,
-    find_materials,
-    formula_schema,
-    read_materials,
-)
+from matlens.readers.material_columns import compare_with_element_columns, find_materials, formula_schema
+from matlens.readers.measurements import read_measurements
 from matlens.readers.roles import Roles
-from matlens.readers.schema import InputColumn, Schema
-from matlens.readers.selection import select_rows, tested_names
+from matlens.readers.schema import Schema
+from matlens.readers.selection import select_rows, names_tested
 from matlens.readers.sources import joined, open_source
-from matlens.readers.values import is_blank, is_numeric
+from matlens.readers.targets import check_varies, choose_task
 
 Names = str | Sequence[str] | None
 
@@ -84,197 +78,92 @@ def read(
         sheet: A workbook's sheet, by name or counted from 1.
         skip_unreadable: Whether to go on without unreadable rows, where by default they stop the run.
 
-    >>> data = read(pd.DataFrame({"alloy": ["CoCrNi", "FeNi3", "NbTi"], "HV": ["168 ± 5", ">50", "210"]}), "hv", task="regression")
-    >>> data.target.tolist(), data.rows.tolist()
-    ([168.0, 210.0], [1, 3])
+    >>> frame = pd.DataFrame({"alloy": ["CoCrNi", "FeNi3", "NbTi"], "HV": ["168 ± 5", ">50", "210"]})
+    >>> data = read(frame, target="hv")
+    >>> data.target.tolist(), data.rows.tolist(), data.audit.left_out[0].reason
+    ([168.0, 210.0], [1, 3], "'HV' is a bound and not a value")
     """
     check_basis(basis)
-    plain = formula is not None and formula.lower() == "none"
-    named = {"target": target, "formula": None if plain else formula, "structure": structure, "element": elements}
-    named |= {"condition": conditions, "input": features, "task": tasks, "fold": folds, "weight": weights}
-    expected = [name for names in named.values() for name in _names(names)] + tested_names(_names(rows))
+    plain = str(formula).lower() == "none" and formula is not None
+    named = {"target": target, "formula": None if plain else formula, "structure": structure}
+    named |= {"element": elements, "condition": conditions, "input": features, "ignored": ignore}
+    named |= {"task": tasks, "fold": folds, "weight": weights}
+    expected = [name for names in named.values() for name in _names(names)] + names_tested(_names(rows))
     whole = open_source(source, sheet if table is None else None, expected)
     if table is not None:
         whole = joined(whole, open_source(table, sheet, expected), key)
     picked, tested, dropped = select_rows(whole, _names(rows))
-    roles, ledger = Roles(picked), Ledger(picked)
-    given = {role: roles.claim(_names(names), role) for role, names in (named | {"ignored": ignore}).items()}
-    kind = targets.choose_task(ledger, given["target"], task)
-    values = targets.read_targets(ledger, given["target"], kind) if given["target"] else None
-    schema = Schema() if plain else _material_schema(ledger, roles, given, basis, balance)
-    inputs = given["condition"] + given["input"]
-    if schema.material == "none" and not given["input"]:
-        found, notes = roles.claim_plain_inputs(given["target"], tested)
-        inputs = found + inputs
-        ledger.notes += notes
-    data = _measurements(ledger, roles, given, replace(schema, targets=tuple(given["target"])), inputs, values)
-    audit = replace(data.audit, n_read=len(whole), columns=roles.described(data.schema, kind, tested))
-    data = replace(data, task=kind, audit=replace(audit, left_out=(*dropped, *audit.left_out)))
-    _check(data, ledger, skip_unreadable)
-    return replace(data, audit=_with_contents(data))
+
+    roles, ledger = Roles(picked, tested), Ledger(picked)
+    for role, names in named.items():
+        roles.claim(_names(names), role)
+    kind = choose_task(ledger, roles.headers("target"), task)
+    schema = Schema() if plain and structure is None else _material_schema(ledger, roles, basis, balance)
+    if schema.material == "none" and not roles.headers("input"):
+        ledger.notes += roles.claim_plain_inputs()
+    data = read_measurements(ledger, roles, schema, kind)
+    if schema.material == "formula":
+        compare_with_element_columns(ledger, data, roles.free, chosen=formula is not None)
+
+    audit = replace(
+        data.audit,
+        n_read=len(whole),
+        columns=roles.described(data.schema, kind),
+        notes=tuple(ledger.notes),
+        left_out=(*dropped, *ledger.left_out()),
+        judgements=tuple(ledger.judgements()),
+    )
+    _check_rows(audit, ledger, skip_unreadable)
+    _check_fittable(data)
+    return replace(data, audit=with_contents(audit, data))
 
 
-def _names(names: Names) -> list[str]:
+def _names(names: Any) -> list[str]:
     if names is None:
         return []
-    return [str(name) for name in names] if np.iterable(names) and not isinstance(names, str) else [str(names)]
+    return list(map(str, names if np.iterable(names) and not isinstance(names, str) else [names]))
 
 
-def _material_schema(
-    ledger: Ledger, roles: Roles, given: dict[str, list[str]], basis: str | None, balance: str | None
-) -> Schema:
-    ways = [role for role in ("formula", "structure", "element") if given[role] or (role == "element" and balance)]
+def _material_schema(ledger: Ledger, roles: Roles, basis: str | None, balance: str | None) -> Schema:
+    ways = [role for role in ("formula", "structure") if roles.headers(role)]
+    ways += ["element column"] if roles.headers("element") or balance else []
     if len(ways) > 1:
         raise InputError(f"The materials are given both as {ways[0]}s and as {ways[1]}s. Choose one.")
-    if given["structure"]:
-        return Schema("structure", given["structure"][0])
-    if given["formula"]:
-        return formula_schema(ledger.table, given["formula"][0], basis)
-    if given["input"] and not ways:
+    if header := roles.header("structure"):
+        return Schema("structure", header)
+    if header := roles.header("formula"):
+        return formula_schema(ledger.table, header, basis)
+    if roles.headers("input") and not ways:
         return Schema()
-    schema = find_materials(ledger, roles.free, given["element"], basis, balance)
+    schema = find_materials(ledger, roles.free, roles.headers("element"), basis, balance)
     if schema.material_column:
-        roles.assigned[schema.material_column] = schema.material
-    if layout := schema.elements:
-        roles.assigned |= dict.fromkeys(layout.symbols, "element")
-        basis_name = {"at": "atomic", "wt": "weight"}[layout.basis]
-        amounts = {"percent": "percent", "fraction": "fractions", "ratio": "ratios"}[layout.amounts]
-        rest = f", with {layout.balance} as the balance" if layout.balance else ""
-        ledger.notes.append(f"The element columns are read as {basis_name} {amounts}{rest}; a blank is zero.")
-        if layout.others:
-            ledger.notes.append(f"Named like elements but not read as such (see --element): {listed(layout.others)}.")
+        roles.claim([schema.material_column], schema.material)
+    if schema.elements:
+        roles.claim(list(schema.elements.symbols), "element")
     return schema
 
 
-def _measurements(
-    ledger: Ledger,
-    roles: Roles,
-    given: dict[str, list[str]],
-    schema: Schema,
-    inputs: list[str],
-    values: NDArray[Any] | None,
-) -> Dataset:
-    """Read the remaining columns, and keep one entry for each target's value in each usable row."""
-    table = ledger.table
-    if given["task"] and len(schema.targets) > 1:
-        raise InputError("Give either several targets or a column of tasks, and not both.")
-    _leave_out_totals(ledger, roles)
-    columns = {h: ledger.numbers(h) if is_numeric(table.cells[h]) else ledger.labels(h) for h in inputs}
-    labels = {role: ledger.labels(given[role][0]) for role in ("task", "fold") if given[role]}
-    weights = _weights(ledger, given["weight"][0]) if given["weight"] else None
-    materials = None if schema.material == "none" else read_materials(ledger, schema)
-    if materials and schema.material == "formula":
-        compare_with_element_columns(ledger, schema, materials, roles.free, bool(given["formula"]))
-    if schema.targets and not any(
-        role != "not used" and h.lower() in ("unit", "units") for h, role in roles.assigned.items()
-    ):
-        targets.check_one_unit(ledger, labels.get("task"))
-    present = np.ones((len(table), 1), dtype=bool) if values is None else ~pd.isna(values)
-    kept, which = np.nonzero(present & ledger.usable()[:, None])
-    tasks = np.array(schema.targets, dtype=object)[which] if len(schema.targets) > 1 else None
-    if "task" in labels:
-        tasks = labels["task"][kept]
-    frame = pd.DataFrame({h: pd.Series(c[kept], dtype=c.dtype) for h, c in columns.items()}, index=range(len(kept)))
-    described = [InputColumn(h, tuple(sorted(set(c[kept]))) if c.dtype == object else None) for h, c in columns.items()]
-    names = (
-        tuple(sorted(set(tasks)))
-        if tasks is not None and given["task"]
-        else schema.targets[: len(schema.targets) * (tasks is not None)]
-    )
-    return Dataset(
-        rows=np.array(table.rows)[kept],
-        materials=materials and tuple(material for i in kept.tolist() if (material := materials[i])),
-        columns=frame,
-        target=None if values is None else values[kept, which],
-        target_names=schema.targets,
-        task="regression",
-        tasks=tasks,
-        weights=None if weights is None else weights[kept],
-        folds=labels["fold"][kept] if "fold" in labels else None,
-        schema=replace(schema, inputs=tuple(described), task_column=next(iter(given["task"]), None), tasks=names),
-        audit=_audit(ledger, len(np.unique(kept)), materials, schema),
-    )
-
-
-def _leave_out_totals(ledger: Ledger, roles: Roles) -> None:
-    """A last row that is labelled as a total or an average is no measurement."""
-    table, header = ledger.table, ledger.table.headers[0]
-    for position in range(max(len(table) - 3, 0), len(table)):
-        word = table.cells[header][position].lower().rstrip(":.")
-        is_category = roles.assigned.get(header) in ("target", "condition", "task", "input")
-        if word in ("total", "totals", "sum", "mean", "average", "avg", "std", "stdev") and not is_category:
-            ledger.leave_out(position, header, "a row of totals or averages")
-            ledger.faults.pop(position, None)
-
-
-def _weights(ledger: Ledger, header: str) -> NDArray[Any]:
-    weights = ledger.numbers(header)
-    for position in np.flatnonzero(weights <= 0).tolist():
-        if weights[position] < 0:
-            ledger.refuse(position, header, "a weight cannot be negative")
-        else:
-            ledger.leave_out(position, header, f"{header!r} is zero")
-    return weights
-
-
-def _audit(ledger: Ledger, n_used: int, materials: list[Material | None] | None, schema: Schema) -> Audit:
-    table = ledger.table
-    left_out = ledger.left_out()
-    if schema.material == "structure" and schema.material_column:  # name the file and frame, not just the row
-        names = dict(zip(table.rows, table.cells[schema.material_column], strict=True))
-        left_out = [
-            RowGroup(group.reason, tuple(replace(n, detail=n.detail or names[n.row]) for n in group.notes))
-            for group in left_out
-        ]
-    return Audit(table.name, len(table), n_used, (), tuple(ledger.notes), tuple(left_out), tuple(ledger.judgements()))
-
-
-def _check(data: Dataset, ledger: Ledger, skip_unreadable: bool) -> None:
-    source = data.audit.source
-    if (notes := ledger.unreadable()) and not (skip_unreadable and len(data)):
-        remedy = "Correct them" + (", or give --skip-unreadable to go on without them." if len(data) else ".")
+def _check_rows(audit: Audit, ledger: Ledger, skip_unreadable: bool) -> None:
+    if (notes := ledger.unreadable()) and not (skip_unreadable and audit.n_used):
         count = counted(len({note.row for note in notes}), "row")
-        lines = [f"{source}: {count} cannot be read.", *(f"  {note}" for note in notes), remedy]
-        raise UnreadableRows("\n".join(lines), data.audit)
-    if not len(data):
-        reasons = "; ".join(f"{group.reason} ({group.n_rows:,})" for group in data.audit.left_out)
-        raise InputError(f"No row of {source} can be used: {reasons}. Fill in those cells, or leave the column out.")
+        skip = ", or give --skip-unreadable to go on without them" if audit.n_used else ""
+        lines = [f"{audit.source}: {count} cannot be read.", *(f"  {note}" for note in notes), f"Correct them{skip}."]
+        raise UnreadableRows("\n".join(lines), audit)
+    if not audit.n_used:
+        reasons = "; ".join(f"{group.reason} ({counted(group.n_rows, 'row')})" for group in audit.left_out)
+        raise InputError(
+            f"No row of {audit.source} can be used: {reasons}. Fill in those cells, or leave the column out."
+        )
+
+
+def _check_fittable(data: Dataset) -> None:
     if data.target is None:
         return
+    source = data.audit.source
     if data.materials is None and not data.schema.inputs:
         raise InputError(
             f"{source} has no column of differing formulas and no numeric column to use as an input. "
             "Name the formulas with --formula, or the inputs with --feature."
         )
-    for name, part in _by_task(data):
-        if data.schema.task_column is None:
-            targets.check_varies(name, data.target[part], source)
-    targets.check_varies(data.target_names[0], data.target, source)
-
-
-def _by_task(data: Dataset) -> list[tuple[str, NDArray[Any]]]:
-    if data.tasks is None:
-        return [(name, np.ones(len(data), dtype=bool)) for name in data.target_names]
-    return [(name, data.tasks == name) for name in data.schema.tasks]
-
-
-def _with_contents(data: Dataset) -> Audit:
-    """The audit, with the repeats, elements, classes and tasks of the usable rows."""
-    audit, inputs = data.audit, data.columns.set_axis(range(data.columns.shape[1]), axis="columns")
-    names = np.array([material.name for material in data.materials or ()] or [""] * len(data), dtype=object)
-    if data.materials is not None:
-        codes = contents.composition_codes(data.materials)
-        audit = replace(audit, elements=contents.element_counts(data.materials, codes))
-        inputs["material"] = list(map(id, data.materials)) if data.schema.material == "structure" else codes
-    if data.target is None:
-        return audit
-    found = (
-        contents.find_repeats(name, data.target[part], inputs[part], data.rows[part], names[part])
-        for name, part in _by_task(data)
-    )
-    return replace(
-        audit,
-        repeats=tuple(filter(None, found)),
-        classes=contents.label_counts(data.target) if data.task == "classification" else (),
-        tasks=() if data.tasks is None else contents.label_counts(data.tasks),
-    )
+    for name, part in by_task(data):
+        check_varies(name, data.target[part], source)

@@ -21,41 +21,48 @@ _UNCERTAINTY = r"(?:err|error|std|stdev|sd|unc|uncertainty)"
 
 @dataclass
 class Roles:
-    """The role of each column so far. A column has one role."""
+    """The one role of each column so far. ``tested`` are the columns by which rows were picked."""
 
     table: Table
+    tested: list[str]
     assigned: dict[str, str] = field(default_factory=dict)
     details: dict[str, str] = field(default_factory=dict)
 
-    def claim(self, names: Sequence[str], role: str) -> list[str]:
-        """Give a role to the columns that the names mean, and return their headers."""
-        headers = list(dict.fromkeys(self.table.find(name) for name in names))
-        for header in headers:
+    def claim(self, names: Sequence[str], role: str) -> None:
+        """Give a role to the columns that the names mean."""
+        for header in map(self.table.find, names):
             if self.assigned.setdefault(header, role) != role:
                 raise InputError(
                     f"Column {header!r} is given both as {self.assigned[header]} and as {role}. Give it one role."
                 )
-        return headers
+
+    def headers(self, role: str) -> list[str]:
+        return [header for header, assigned in self.assigned.items() if assigned == role]
+
+    def header(self, role: str) -> str | None:
+        return next(iter(self.headers(role)), None)
 
     @property
     def free(self) -> list[str]:
         return [header for header in self.table.headers if header not in self.assigned]
 
-    def claim_plain_inputs(self, targets: list[str], tested: list[str]) -> tuple[list[str], list[str]]:
-        """Take as inputs the free columns of numbers, bookkeeping apart. Returns them and any notes."""
-        notes = []
-        numeric = [header for header in self.free if is_numeric(self.table.cells[header])]
-        for header in numeric:
-            if header in tested and len(set(self.table.cells[header])) == 1:
+    def claim_plain_inputs(self) -> list[str]:
+        """Take as inputs the free columns of numbers, bookkeeping apart. Returns notes on the rest."""
+        notes, text, targets = [], [], self.headers("target")
+        for header in self.free:
+            cells = self.table.cells[header]
+            if header in self.tested and len(set(cells)) == 1:
                 self.details[header] = "the same in all rows picked"
+            elif not is_numeric(cells):
+                text += [] if all(map(is_blank, cells)) else [header]
             elif cause := self._bookkeeping(header, targets):
                 self.details[header] = cause
                 notes.append(f"Column {header!r} is not an input: it {cause}. --condition makes it one.")
-        inputs = [header for header in numeric if header not in self.details]
-        self.assigned |= dict.fromkeys(inputs, "input")
-        if text := [h for h in self.free if h not in numeric and not all(map(is_blank, self.table.cells[h]))]:
+            else:
+                self.assigned[header] = "input"
+        if text:
             notes.append(f"Columns of text are not inputs unless named with --condition: {listed(text)}.")
-        return inputs, notes
+        return notes
 
     def _bookkeeping(self, header: str, targets: list[str]) -> str:
         cells = self.table.cells[header]
@@ -75,11 +82,9 @@ class Roles:
                 return "is the target's uncertainty"
         return ""
 
-    def described(self, schema: Schema, task: str, tested: list[str]) -> tuple[ColumnRole, ...]:
+    def described(self, schema: Schema, task: str) -> tuple[ColumnRole, ...]:
         """Every column's role and unit, for the audit."""
-        details = self.details | {
-            target: "classes" if task == "classification" else "numbers" for target in schema.targets
-        }
+        details = self.details | dict.fromkeys(schema.targets, "classes" if task == "classification" else "numbers")
         for column in schema.inputs:
             details[column.header] = (
                 f"categories: {listed(list(column.categories))}" if column.categories else "numbers"
@@ -88,7 +93,7 @@ class Roles:
             details |= schema.elements.symbols | dict.fromkeys(schema.elements.others, "only named like an element")
         described = []
         for header in self.table.headers:
-            role = self.assigned.get(header, "row test" if header in tested else "not used")
+            role = self.assigned.get(header, "row test" if header in self.tested else "not used")
             unit = "" if role in ("formula", "structure") else str(split_header(header)[1])
             if role == "element" and schema.elements:
                 unit = schema.elements.basis + (

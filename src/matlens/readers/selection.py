@@ -26,7 +26,7 @@ class _Test:
     value: str
 
 
-def tested_names(tests: Sequence[str]) -> list[str]:
+def names_tested(tests: Sequence[str]) -> list[str]:
     """The column names in some tests, as far as they can be told without the table."""
     return [_SIGN.split(test)[0].strip() for test in tests]
 

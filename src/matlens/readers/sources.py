@@ -1,7 +1,7 @@
 """Files, frames, structures and lists of them, all as one kind of table."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ from matlens.materials.convert import is_structure
 from matlens.materials.elements import ATOMIC_NUMBERS
 from matlens.materials.material import Material
 from matlens.readers.audit import counted, listed
+from matlens.readers.grid import WORKBOOKS
 from matlens.readers.headers import distinct, is_unnamed, matching
+from matlens.readers.sisso_data import read_dat
 from matlens.readers.table import Table, read_table
 from matlens.readers.values import label_key
 
@@ -22,18 +24,24 @@ STRUCTURES = "structure"
 """The header under which the frames of a structure file appear."""
 
 
+_COLUMN = (list, tuple, np.ndarray, pd.Series)
+
+
 def open_source(source: Any, sheet: str | int | None, expected: Sequence[str]) -> Table:
     """The table for a path, a data frame, a mapping of columns, or a list of materials or records."""
     if not isinstance(source, str | os.PathLike):
         return read_table(_as_frame(source))
     path = Path(source).expanduser()
-    if path.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx", ".xls") or not path.is_file():
+    if path.suffix.lower() == ".dat":
+        return read_dat(path)
+    # The usual endings are told without importing ASE, which takes a second.
+    if path.suffix.lower() in (".csv", ".tsv", ".txt", *WORKBOOKS) or not path.is_file():
         return read_table(path, sheet, expected)
     from matlens.readers.structures import is_structure_file, read_structures
 
     if not is_structure_file(path):
         return read_table(path, sheet, expected)
-    materials, values = read_structures(path)
+    materials, values = read_structures(path, keep_faults=True)
     return replace(read_table(_beside(materials, values)), name=path.name, folder=path.parent)
 
 
@@ -43,7 +51,7 @@ def _beside(structures: Sequence[Any], values: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
-def _objects(entries: Sequence[Any]) -> pd.Series:
+def _objects(entries: Collection[Any]) -> pd.Series:
     """A column of objects. Left to itself, NumPy would take each structure for a list of atoms."""
     return pd.Series(np.fromiter(entries, dtype=object, count=len(entries)), dtype=object)
 
@@ -53,8 +61,10 @@ def _as_frame(source: Any) -> pd.DataFrame:
         return source
     if isinstance(source, pd.Series):
         return source.to_frame(source.name or "formula")
-    if isinstance(source, Mapping) and any(np.ndim(value) for value in source.values() if not is_structure(value)):
-        return pd.DataFrame(source)
+    if isinstance(source, Mapping) and any(isinstance(value, _COLUMN) for value in source.values()):
+        if len({len(value) for value in source.values() if isinstance(value, _COLUMN)}) > 1:
+            raise InputError("The columns differ in length. Give each a value for every row.")
+        return pd.DataFrame({h: _objects(v) if isinstance(v, _COLUMN) else v for h, v in source.items()})
     if isinstance(source, Mapping | Material) or is_structure(source):
         source = [source]
     if not np.iterable(source):

@@ -179,8 +179,12 @@ def _is_material(value: object) -> bool:
 
 
 def _described(value: Any) -> str:
+    if isinstance(value, str | float | int):
+        return cell_text(value)
     if isinstance(value, Material):
         return value.name
+    if isinstance(value, InputError):
+        return "a faulty frame"
     if hasattr(value, "get_chemical_formula"):
         return str(value.get_chemical_formula())
     return cell_text(getattr(value, "formula", value))

@@ -1,6 +1,6 @@
 """Reading the targets: numbers or classes, in one column or several."""
 
-from typing import Any, Literal
+from typing import Any, Literal, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,8 @@ Task = Literal["regression", "classification"]
 
 def choose_task(ledger: Ledger, targets: list[str], task: str | None) -> Task:
     """The task asked for; or else classification for text and for two-valued targets."""
-    if task == "regression" or task == "classification":
-        return task
+    if task in get_args(Task):
+        return cast(Task, task)
     if task is not None:
         raise unknown("task", task, ["regression", "classification"])
     classes = [header for header in targets if _holds_classes(ledger, header)]
@@ -35,7 +35,8 @@ def _holds_classes(ledger: Ledger, header: str) -> bool:
         raise InputError(f"The target {header!r} is blank in every row of {ledger.table.name}. Pick another column.")
     if is_numeric(cells):
         values = read_numbers(ledger.table, header).values
-        two = len(np.unique(values[~np.isnan(values)])) == 2 and len(cells) > 2
+        values = values[~np.isnan(values)]
+        two = len(np.unique(values)) == 2 and len(values) > 2
         if two:
             ledger.notes.append(f"{header!r} has two values, so they are classes; --task regression fits numbers.")
         return two
@@ -63,10 +64,10 @@ def read_targets(ledger: Ledger, targets: list[str], task: Task) -> NDArray[Any]
     return values
 
 
-def check_one_unit(ledger: Ledger, tasks: NDArray[Any] | None) -> None:
+def check_one_unit(ledger: Ledger, free: list[str], tasks: NDArray[Any] | None) -> None:
     """In a long table with a column of units, refuse to fit values in different units as one target."""
     table = ledger.table
-    for header in matching("unit", table.headers) + matching("units", table.headers):
+    for header in matching("unit", free) + matching("units", free):
         frame = pd.DataFrame({"unit": table.cells[header], "task": "" if tasks is None else tasks})[ledger.usable()]
         for units in frame[frame["unit"] != ""].groupby("task")["unit"].unique():
             if len({unit.replace(" ", "").lower() for unit in units}) > 1:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -40,6 +40,7 @@ _NO_NUMBER |= {"not measured", "not reported", "not available", "---", "−", "/
 
 _PLAIN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
 _DIGITS = r"(?:\d{1,3}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?|\d++(?:[.,]\d++)*+\.?|[.,]\d++)"
 _NUMBER = rf"[-+]?{_DIGITS}(?:[eEdD][-+]?\d++)?"
 _UNIT = r"(?:[^\W\d]|[%°])[\w%°/^.·* -]{0,20}?"
@@ -49,7 +50,8 @@ _VALUE = re.compile(
     rf"(?: ?(?:-|~|to|\.\.\.?) ?(?P<last>{_NUMBER}))? ?(?P<unit>{_UNIT})?(?P<mark> ?[*†‡]+| ?\[[\d, -]+\])?"
 )
 _BOUND = re.compile(
-    rf"(?i)(?:[<>≤≥⩽⩾]=?|\\[lg]eq?|above|below|over|under|up to|m(?:ax|in)\.?) ?{_NUMBER}.*|{_NUMBER} ?(?:\+|m(?:ax|in)\.)"
+    rf"(?i)(?:[<>≤≥⩽⩾]=?|\\[lg]eq?|above|below|over|under|up to|m(?:ax|in)\.?) ?{_NUMBER}.*|"
+    rf"{_NUMBER} ?(?:\+|m(?:ax|in)\.)"
 )
 _SPELLINGS = [
     (re.compile(r"[$]|\\[,;]"), ""),
@@ -141,8 +143,10 @@ def _cleaned(cell: str) -> str:
     return text.strip(" '\u200b") if len(cell) <= 200 else ""
 
 
-def _unit(text: str, name: str = "T") -> Unit:
-    return split_header(f"{name} ({text})")[1]
+@lru_cache(maxsize=1024)
+def _unit(text: str) -> Unit:
+    """The unit typed after a number, where a bare C means Celsius; false if the text is no unit."""
+    return split_header(f"T ({text})")[1]
 
 
 @dataclass(frozen=True)
@@ -154,13 +158,13 @@ class _Column:
 
     def read(self, cell: str) -> tuple[float | None, str]:
         """A cell's value, or None for a bound, and the kind of judgement taken."""
-        if isinstance(cell, Exact) or (_PLAIN.fullmatch(cell) and not self._may_group(cell)):
+        if isinstance(cell, Exact) or (_PLAIN.fullmatch(cell) and not self._in_thousands(cell)):
             return float(cell), ""
         text = _cleaned(cell)
         if _BOUND.fullmatch(text):
             return None, ""
         if _ROOM.fullmatch(text):
-            return self._converted(25.0, "°C", needs_unit=True), "room temperature is taken as 25 °C"
+            return self._converted(25.0, "°C"), "room temperature is taken as 25 °C"
         match = _VALUE.fullmatch(text)
         if match is None or (match["unit"] and not _unit(match["unit"])):
             raise _Unreadable("text among numbers; correct it, or leave the cell empty")
@@ -173,7 +177,7 @@ class _Column:
             judgement = "a value with an uncertainty is read as the value"
         elif match["about"] or match["mark"]:
             judgement = "a mark beside a value is set aside"
-        elif self._may_group(match["first"]) and self._groups(match["first"]):
+        elif self._in_thousands(match["first"]):
             judgement = "a separator is read as marking thousands"
         if match["unit"]:
             value, judgement = self._converted(value, match["unit"]), judgement or "a unit is typed in the cell"
@@ -183,9 +187,7 @@ class _Column:
         text = re.sub(r"[ '’]", "", text).lower().replace("d", "e")
         signs = re.findall(r"[.,]", text)
         if len(signs) == 1:
-            return float(
-                text.replace(signs[0], "") if self._may_group(text) and self._groups(text) else text.replace(",", ".")
-            )
+            return float(text.replace(signs[0], "" if self._in_thousands(text) else "."))
         if signs:
             group = re.escape(signs[0])
             if not re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+(?:(?!{group})[.,]\d+)?", text):
@@ -193,45 +195,39 @@ class _Column:
             text = text.replace(signs[0], "").replace(",", ".")
         return float(text)
 
-    def _may_group(self, number: str) -> bool:
-        """Whether a number such as 1,234 or 1.234 may be in the thousands."""
+    def _in_thousands(self, number: str) -> bool:
+        """Whether a number such as 1,234 or 1.234 is in the thousands, going by its column and table."""
         match = _GROUPED.fullmatch(number)
-        return match is not None and (match[1] == "," or self._continental)
-
-    def _groups(self, number: str) -> bool:
-        """Whether it is, going by the other numbers in its column and table."""
-        sign = "," if "," in number else "."
+        if match is None:
+            return False
+        sign, separator = match[1], self.table.separator
         own, has_hundreds = self._habits
-        if len(own) == 1:
-            return sign not in own
+        if own == {sign} or (sign == "." and "," not in own and separator in (",", "")):
+            return False
         signs = own or self.table.decimal_signs
-        if sign not in signs and (has_hundreds and (signs or self.table.separator != ";")):
+        if has_hundreds and sign not in signs and (signs or (sign == "," and separator != ";")):
             return True
-        if signs == {sign} and not has_hundreds:
+        if not own and not has_hundreds:
+            if sign in signs or (not signs and (sign == "." or separator == ";")):
+                return False
+            if signs and sign == ",":
+                return True
+        if sign == "." and "," not in signs and (signs or separator != ";"):
             return False
-        if not signs and not has_hundreds and (sign == "." or self.table.separator == ";"):
-            return False
-        if signs and sign not in signs and sign == ",":
-            return True
         raise _Unreadable(
             f"{number} may be {number.replace(sign, '')} or about {float(number.replace(',', '.')):.2g}; "
             "write numbers with a decimal point and no thousands separator"
         )
 
     @cached_property
-    def _continental(self) -> bool:
-        return self.table.separator == ";" or "," in self.table.decimal_signs
-
-    @cached_property
     def _habits(self) -> tuple[set[str], bool]:
-        """The column's unmistakable decimal signs, and whether it has whole numbers in the hundreds."""
-        typed = {cell for cell in self.table.cells[self.header] if not isinstance(cell, Exact)}
-        numbers = {number for cell in typed for number in re.findall(r"\d+(?:[.,]\d+)*", cell[:200])}
-        decimal = (
-            re.search(r"([.,])\d+$", n) for n in numbers if not re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*", n)
-        )
-        hundreds = any(re.match(r"\d{3}\b", cell) for cell in self.table.cells[self.header])
-        return {match[1] for match in decimal if match}, hundreds
+        """The column's unmistakable decimal signs, and whether it has values that are surely 100 or more."""
+        cells = set(self.table.cells[self.header])
+        typed = (cell[:200] for cell in cells if not isinstance(cell, Exact))
+        numbers = {number for cell in typed for number in re.findall(r"\d+(?:[.,]\d+)*", cell)}
+        decimals = (re.search(r"([.,])\d+$", number) for number in numbers if not _THOUSANDS.fullmatch(number))
+        has_hundreds = any(re.match(r"-?(?:[1-9]\d{2}(?![.,]\d{3}$)|\d+[.,]\d{3}[.,]\d)", cell) for cell in cells)
+        return {match[1] for match in decimals if match}, has_hundreds
 
     @cached_property
     def _units(self) -> tuple[Unit, Unit]:
@@ -240,11 +236,11 @@ class _Column:
         typed = Counter(match["unit"] or "" for match in matches if match)
         return split_header(self.header)[1], _unit(typed.most_common(1)[0][0]) if typed else Unit()
 
-    def _converted(self, value: float, typed: str, needs_unit: bool = False) -> float:
+    def _converted(self, value: float, typed: str) -> float:
         goal = self._units[0] or self._units[1]
         if not goal:
             raise _Unreadable("the header gives no unit to compare it with; add one, as in 'T (°C)' or 'YS (MPa)'")
-        conversion = _unit(typed, "T" if needs_unit or goal.conversion(_unit("K")) else "x").conversion(goal)
+        conversion = _unit(typed).conversion(goal)
         if conversion is None:
             raise _Unreadable(f"{typed} cannot be turned into the column's unit, {goal}")
         return value * conversion[0] + conversion[1]

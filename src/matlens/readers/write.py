@@ -9,7 +9,7 @@ import pandas as pd
 from matlens.runtime.files import replacing
 
 # A spreadsheet runs a cell that starts with one of these. Signs followed by mere numbers, as in "-3 ± 1", are safe.
-_ACTIVE = re.compile(r"\s*(?:[=@]|[+-](?![\d\s.,±%eE+/-]*$))|[\t\r]")
+_ACTIVE = re.compile(r"\s*(?:[=@]|[+-](?!(?:[\d.,]+(?:[eE][+-]?\d+)?(?: ?± ?[\d.,]+)?%?)?$))|[\t\r]")
 
 
 def as_text(cell: object) -> object:

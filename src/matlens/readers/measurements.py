@@ -1,0 +1,88 @@
+"""From a table whose columns have their roles to one entry per measurement."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from matlens.arrays import Floats
+from matlens.errors import InputError
+from matlens.readers.audit import Audit
+from matlens.readers.dataset import Dataset
+from matlens.readers.ledger import Ledger
+from matlens.readers.material_columns import read_materials
+from matlens.readers.roles import Roles
+from matlens.readers.schema import InputColumn, Schema
+from matlens.readers.targets import Task, check_one_unit, read_targets
+from matlens.readers.values import is_numeric
+
+_TOTALS = ("total", "totals", "sum", "mean", "average", "avg", "std", "stdev")
+
+
+def read_measurements(ledger: Ledger, roles: Roles, schema: Schema, task: Task) -> Dataset:
+    """One entry for each target's value in each usable row. The audit holds just the counts so far."""
+    table, targets = ledger.table, tuple(roles.headers("target"))
+    task_column = roles.header("task")
+    if task_column and len(targets) > 1:
+        raise InputError("Give either several targets or a column of tasks, and not both.")
+    _leave_out_totals(ledger, roles)
+    values = read_targets(ledger, list(targets), task) if targets else np.zeros((len(table), 1))
+    inputs = roles.headers("input") + roles.headers("condition")
+    columns = {h: ledger.numbers(h) if is_numeric(table.cells[h]) else ledger.labels(h) for h in inputs}
+    tasks = ledger.labels(task_column) if task_column else None
+    folds = ledger.labels(header) if (header := roles.header("fold")) else None
+    weights = _weights(ledger, header) if (header := roles.header("weight")) else None
+    materials = None if schema.material == "none" else read_materials(ledger, schema)
+    if targets:
+        check_one_unit(ledger, roles.free, tasks)
+
+    kept, which = np.nonzero(~pd.isna(values) & ledger.usable()[:, None])
+    task_names: tuple[str, ...] = ()
+    if tasks is not None:
+        tasks, task_names = tasks[kept], tuple(sorted(set(tasks[kept])))
+    elif len(targets) > 1:
+        tasks, task_names = np.array(targets, dtype=object)[which], targets
+    described = tuple(
+        InputColumn(header, tuple(sorted(set(column[kept]))) if column.dtype == object else None)
+        for header, column in columns.items()
+    )
+    return Dataset(
+        rows=np.array(table.rows)[kept],
+        materials=None if materials is None else tuple(filter(None, (materials[i] for i in kept.tolist()))),
+        columns=input_frame(columns, kept),
+        target=values[kept, which] if targets else None,
+        target_names=targets,
+        task=task,
+        tasks=tasks,
+        weights=None if weights is None else weights[kept],
+        folds=None if folds is None else folds[kept],
+        schema=replace(schema, inputs=described, targets=targets, task_column=task_column, tasks=task_names),
+        audit=Audit(table.name, len(table), len(np.unique(kept))),
+    )
+
+
+def input_frame(columns: dict[str, NDArray[Any]], kept: NDArray[Any]) -> pd.DataFrame:
+    """The rows at the given positions, with numbers as floats and categories as plain text."""
+    series = {header: pd.Series(column[kept], dtype=column.dtype) for header, column in columns.items()}
+    return pd.DataFrame(series, index=range(len(kept)))
+
+
+def _leave_out_totals(ledger: Ledger, roles: Roles) -> None:
+    """A last row that is labelled as a total or an average is no measurement."""
+    table, header = ledger.table, ledger.table.headers[0]
+    if roles.assigned.get(header) in ("target", "condition", "task") and not is_numeric(table.cells[header]):
+        return
+    for position in range(max(len(table) - 3, 0), len(table)):
+        if table.cells[header][position].lower().rstrip(":.") in _TOTALS:
+            ledger.leave_out(position, header, "a row of totals or averages")
+
+
+def _weights(ledger: Ledger, header: str) -> Floats:
+    weights = ledger.numbers(header)
+    for position in np.flatnonzero(weights < 0).tolist():
+        ledger.refuse(position, header, "a weight cannot be negative")
+    for position in np.flatnonzero(weights == 0).tolist():
+        ledger.leave_out(position, header, f"{header!r} is zero")
+    return weights
