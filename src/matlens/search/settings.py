@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import comb
+from math import comb, inf
 from typing import Any
 
 from matlens.arrays import State
@@ -48,6 +48,9 @@ class SearchSettings:
         screen_again: Whether SISSO's screening may pick a candidate twice, as in the paper, shrinking the pool.
         whole_pool: Whether SISSO solves each size on the pool of all rounds, rather than on those so far.
         weights_in_lasso_only: Whether ``l1l0`` uses the sample weights in its LASSO step alone, as SISSO does.
+        convex: For classes by ``sisso``: for each task, whether each of its classes, in sorted order, is a convex
+            domain. By default all are. A class that is not may surround the others.
+        boundary_width: For classes by ``sisso``: a row this close to a class's hull counts as inside it.
     """
 
     n_terms: int | None = None
@@ -70,6 +73,8 @@ class SearchSettings:
     screen_again: bool = False
     whole_pool: bool = False
     weights_in_lasso_only: bool = False
+    convex: tuple[tuple[bool, ...], ...] | None = None
+    boundary_width: float = 0.001
 
     def __post_init__(self) -> None:
         choices = {
@@ -95,6 +100,10 @@ class SearchSettings:
             raise InputError(f"The number screened per term belongs to the method sisso, not {self.method}.")
         if self.metric != "rmse" and self.method == "deep":
             raise InputError("The deep search ranks by squared error. For the largest error, use sisso or lasso.")
+        if not 0 <= self.boundary_width < inf:
+            raise InputError(f"boundary_width must be a number of at least 0, not {self.boundary_width!r}.")
+        if self.method != "sisso" and (self.convex or self.boundary_width != SearchSettings.boundary_width):
+            raise InputError(f"convex and boundary_width belong to the method sisso, not {self.method}.")
         operators(self.operators or ())
 
     @property

@@ -1,0 +1,1 @@
+"""Classification by descriptors: a logistic deep search, and SISSO's overlap of convex hulls."""

@@ -1,0 +1,91 @@
+"""What validation inside the training rows decides: how sharp the probabilities are, and the number of terms."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from matlens.arrays import Bools, Floats, Ints
+from matlens.expressions.space import Space
+from matlens.runtime import current
+from matlens.search.classify.boundary import softmax
+from matlens.search.classify.logistic import fit_logistic
+from matlens.search.classify.problem import ClassProblem
+from matlens.search.classify.scoring import Scorer, smoothed_errors
+from matlens.search.outcome import Outcome, Terms
+from matlens.search.selection import SIZE_FOLDS
+
+Method: TypeAlias = Callable[[Space, ClassProblem], Outcome]
+
+_SHARPNESSES = 2.0 ** np.arange(-3.5, 0.6, 0.125)
+
+
+class Calibration(NamedTuple):
+    """From folds in which the search was repeated.
+
+    Attributes:
+        sharpnesses: For each size, the factor on the scores that gave the best held-out probabilities.
+        errors: The root Brier score with that factor, shape (folds, sizes).
+    """
+
+    sharpnesses: Floats
+    errors: Floats
+
+
+def calibrate(method: Method, space: Space, problem: ClassProblem, rng: np.random.Generator) -> Calibration | None:
+    """The best of millions of descriptors fits its rows too well, so its own probabilities are too sure.
+
+    Returns None if no fold could be finished.
+    """
+    folds = _stratified_folds(problem, rng)
+    tests = [test for fold in range(SIZE_FOLDS) if (test := _sparing_classes(problem, folds == fold)).any()]
+    found = list(current().map(_test_errors, (space, problem, method), tests, label="Calibrating"))
+    done = [fold for fold, errors in enumerate(found) if errors is not None]
+    if not done:
+        return None
+    errors = np.array([found[fold] for fold in done])
+    best = errors.sum(axis=0).argmin(axis=1)
+    totals = np.array([problem.weights[tests[fold]].sum() for fold in done])
+    return Calibration(_SHARPNESSES[best], np.sqrt(errors[:, np.arange(len(best)), best] / totals[:, None]))
+
+
+def real_gains(space: Space, problem: ClassProblem, descriptors: Sequence[Terms]) -> list[bool]:
+    """Whether each descriptor beats the smaller ones by more than the best of the space would on noise."""
+    n_scores = sum(len(classes) - 1 for classes in problem.classes)
+    price = (np.log(len(space) + 1) + n_scores - 1) / 2
+    columns = (problem.standardised(space.nodes.evaluate(np.array(terms))) for terms in descriptors)
+    losses = np.array([fit_logistic(problem, own).loss + price * len(own) for own in columns])
+    return [bool(loss <= losses[: i + 1].min()) for i, loss in enumerate(losses)]
+
+
+def _stratified_folds(problem: ClassProblem, rng: np.random.Generator) -> Ints:
+    """Groups are dealt out in turn, class by class; a group's class is that of its first row."""
+    _, firsts, groups = np.unique(problem.groups, return_index=True, return_inverse=True)
+    order = np.lexsort((rng.permutation(len(firsts)), problem.members[firsts], problem.tasks[firsts]))
+    return np.asarray((np.argsort(order) % SIZE_FOLDS)[groups])
+
+
+def _sparing_classes(problem: ClassProblem, test: Bools) -> Bools:
+    """The test rows, less those of any class that would have none left to train on."""
+    cells = np.unique(problem.tasks * len(problem) + problem.members, return_inverse=True)[1]
+    return np.asarray(test & (np.bincount(cells, ~test) > 0)[cells])
+
+
+def _test_errors(shared: tuple[Space, ClassProblem, Method], test: Bools) -> Floats | None:
+    """The test rows' summed squared error, shape (sizes, sharpnesses); None if the search was cut short."""
+    space, problem, method = shared
+    if current().should_stop():
+        return None
+    train = np.flatnonzero(~test)
+    training = problem.take(train)
+    best = [ranked[0] for ranked in method(space.take(train), training).ranked] or [()]
+    errors = np.zeros((problem.settings.largest, len(_SHARPNESSES)))
+    for size, row in enumerate(errors):  # a search that ends early answers with its largest descriptor
+        columns = space.nodes.evaluate(np.array(best[min(size, len(best) - 1)], dtype=np.int64))
+        scorer = Scorer.fit(training, columns[:, train])
+        for task, rows in enumerate(problem.task_rows):
+            held = rows.start + np.flatnonzero(test[rows])
+            for place, sharpness in enumerate(_SHARPNESSES):
+                chances = softmax(scorer.scores(task, columns[:, held], sharpness))
+                row[place] += smoothed_errors(problem, task, held, chances)
+    return None if current().should_stop() else errors

@@ -1,0 +1,191 @@
+"""The deep search for classes: descriptors ranked by a logistic model's loss on left-out groups.
+
+As for numbers, it overshoots the wanted size and prunes back, swaps each term with the others held, and solves l0
+on what it has met. Least-squares stand-ins for the logistic loss propose candidates through the same screening
+pass and l0 kernel, and an exact logistic fit judges each proposal.
+"""
+
+from collections import defaultdict
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from matlens.arrays import Floats, Ints
+from matlens.expressions.space import Space
+from matlens.runtime import current
+from matlens.search.classify.logistic import Fit, fit_logistic
+from matlens.search.classify.problem import ClassProblem
+from matlens.search.classify.working import Shortlist, contrasts, promising_subsets, questions
+from matlens.search.outcome import Outcome, Terms
+from matlens.search.problem import Problem
+
+_OVERSHOOT = 2
+_ROUNDS = 2
+# What an operation must take off the left-out loss, in natural units.
+_PRICE_OF_OPERATION = 1.0
+# Exact fits in one step: with many rows the least-squares ranking is nearly the true one, and fewer are needed.
+_FITTED_ROWS, _FEWEST_FITS, _MOST_FITS = 30_000, 6, 20
+_SUBSETS = 2e6
+_POOL = 200
+
+
+class _Entry(NamedTuple):
+    """Entries sort best first."""
+
+    loss: float
+    n_operations: int
+    terms: Terms
+    fit: Fit
+
+
+def deep(space: Space, problem: ClassProblem) -> Outcome:
+    """The best descriptors of each size up to the settings' largest."""
+    search, largest = _Search(space, problem), problem.settings.largest
+    search.grow((), max(largest, min(largest + _OVERSHOOT, problem.n_groups // 5)))
+    wanted = [largest] if problem.settings.n_terms else range(1, largest + 1)
+    for _ in range(_ROUNDS):
+        search.settle()
+        before = [search.best(size) for size in wanted]
+        for size in wanted:
+            search.swap(search.best(size), whole=True)
+        if before == [search.best(size) for size in wanted]:
+            break
+    search.settle()
+    return search.outcome()
+
+
+def quick(space: Space, problem: ClassProblem) -> Outcome:
+    """One whole pass for each term, then swaps on the shortlist: a cheap stand-in when validating."""
+    search = _Search(space, problem)
+    search.grow((), problem.settings.largest)
+    for size in range(1, problem.settings.largest + 1):
+        search.swap(search.best(size), whole=False)
+    return search.outcome()
+
+
+class _Search:
+    def __init__(self, space: Space, problem: ClassProblem) -> None:
+        self.space, self.problem, self.largest = space, problem, problem.settings.largest
+        self.shortlist = Shortlist(space, problem)
+        self.n_fits = int(np.clip(_FITTED_ROWS // len(problem), _FEWEST_FITS, _MOST_FITS))
+        self.entries: defaultdict[int, dict[Terms, _Entry]] = defaultdict(dict)
+        self._extensions: dict[tuple[Terms, Terms], tuple[int, Terms]] = {}
+        self._passes: set[Terms] = set()
+        self._solved: dict[int, Terms] = {}
+
+    def best(self, size: int) -> Terms:
+        """The best descriptor of a size; no terms if there is none yet."""
+        return min(self.entries[size].values()).terms if self.entries[size] else ()
+
+    def columns(self, terms: Terms) -> Floats:
+        return self.problem.standardised(self.space.nodes.evaluate(np.array(terms, dtype=np.int64)))
+
+    def entry(self, terms: Terms) -> _Entry:
+        """Of terms in rising order, which are fitted unless they have been."""
+        return self.entries[len(terms)].get(terms) or self._enter(terms, self.columns(terms), None)
+
+    def extend(self, held: Terms, guide: Terms, whole: bool) -> Terms:
+        """The held terms and the best one to add, judged near the fit of ``guide``; or no terms."""
+        if held and current().should_stop():
+            return ()
+        whole = whole and held not in self._passes
+        version, best = self._extensions.get((held, guide), (-1, ()))
+        if version == self.shortlist.version and not whole:
+            return best
+        columns, start = self.columns(held), self.entry(held).fit.coefficients
+        asked = questions(self._contrasts(guide), columns)
+        if whole:
+            self._passes.add(held)
+            self.shortlist.refill(asked, held)
+        found = []
+        for place in self.shortlist.best(asked, held, self.n_fits):
+            terms = (*held, int(self.shortlist.keys[place]))
+            known = self.entries[len(terms)].get(tuple(sorted(terms)))
+            found.append(known or self._enter(terms, np.vstack([columns, self.shortlist.columns[place]]), start))
+        best = min(found).terms if found else ()
+        self._extensions[held, guide] = self.shortlist.version, best
+        return best
+
+    def grow(self, terms: Terms, size: int) -> None:
+        """Add the best term until there are ``size``, then drop the least useful one until one is left."""
+        while len(terms) < size and (longer := self.extend(terms, terms, whole=True)):
+            terms = longer
+        while len(terms) > 1:
+            terms = min(map(self.entry, _without_each(terms))).terms
+
+    def swap(self, terms: Terms, whole: bool) -> None:
+        """Replace a term by the best one given the others, until no such swap helps."""
+        tried: set[Terms] = set()
+        while untried := [held for held in _without_each(terms) if held not in tried]:
+            held = untried[0]
+            tried.add(held)
+            if whole and not held:
+                self._passes.discard(held)  # the first pass knew nothing yet of where the boundary lies
+            if other := self.extend(held, terms, whole):
+                terms = min(self.entry(other), self.entry(terms)).terms
+
+    def settle(self) -> None:
+        """Take the small steps: on the shortlist, from each size to the next, and l0 on the pool."""
+        for size in range(1, self.largest + 1):
+            if smaller := self.best(size - 1):
+                self.extend(smaller, smaller, whole=False)
+            self.swap(self.best(size), whole=False)
+            self._solve(size)
+            self.swap(self.best(size), whole=False)
+        for size in range(self.largest, 1, -1):
+            for terms in _without_each(self.best(size)):
+                self.entry(terms)
+
+    def outcome(self) -> Outcome:
+        ranked, front = [], []
+        for size in range(1, self.largest + 1):
+            entries = sorted(self.entries[size].values())
+            if not entries:
+                break
+            distinct = {f"{entry.fit.loss:.5e}": entry for entry in reversed(entries)}
+            ranked.append([entry.terms for entry in sorted(distinct.values())[: self.problem.settings.n_best]])
+            fewest = np.minimum.accumulate([entry.n_operations for entry in entries])
+            front += [entries[i].terms for i in np.unique(fewest, return_index=True)[1]]
+        pool = self._promising(self.largest, _POOL)
+        return Outcome(ranked, pool, correlation_ratios(self.problem, self.columns(tuple(pool))), front)
+
+    def _contrasts(self, guide: Terms) -> list[Problem]:
+        return contrasts(self.problem, self.entry(guide).fit.coefficients, self.columns(guide))
+
+    def _enter(self, terms: Terms, columns: Floats, start: list[Floats] | None) -> _Entry:
+        fit, keys = fit_logistic(self.problem, columns, start), np.array(terms, dtype=np.int64)
+        order = [0, *(1 + np.argsort(keys))]
+        fit = fit._replace(coefficients=[own[:, order] for own in fit.coefficients], variances=[])
+        n_operations = int(self.space.nodes.n_operations(keys).sum())
+        loss = round(fit.left_out + _PRICE_OF_OPERATION * n_operations, 6) if np.isfinite(fit.left_out) else np.inf
+        entry = self.entries[len(terms)][tuple(sorted(terms))] = _Entry(loss, n_operations, tuple(sorted(terms)), fit)
+        return entry
+
+    def _promising(self, size: int, count: int) -> Ints:
+        """The terms of the best descriptors of the sizes up to one more than this, rank by rank."""
+        sizes = (sorted(self.entries[other].values()) for other in range(size + 1, 0, -1))
+        places = sorted((rank, i, entry.terms) for i, own in enumerate(sizes) for rank, entry in enumerate(own))
+        return np.array(list(dict.fromkeys(key for *_, terms in places for key in terms))[:count], dtype=np.int64)
+
+    def _solve(self, size: int) -> None:
+        best = self.best(size)
+        if len(best) < 2 or self._solved.get(size) == best or current().should_stop():
+            return
+        self._solved[size] = best
+        most = min(_POOL, _FITTED_ROWS * 40 // len(self.problem) + size)
+        count = next(count for count in range(most, 0, -1) if comb(count, size) <= _SUBSETS)
+        keys = self._promising(size, count)
+        for terms in promising_subsets(self.space, self._contrasts(best), keys, size, self.n_fits):
+            self.entry(terms)
+
+
+def correlation_ratios(problem: ClassProblem, columns: Floats) -> Floats:
+    """The root of the share of each standardised column's variance that lies between the classes."""
+    cells = np.unique(problem.tasks * len(problem) + problem.members, return_inverse=True)[1]
+    weights = (cells[:, None] == np.arange(cells.max() + 1)) * problem.weights[:, None]
+    return np.asarray(np.sqrt((np.square(columns @ weights) / weights.sum(axis=0)).sum(axis=1) / weights.sum()))
+
+
+def _without_each(terms: Terms) -> list[Terms]:
+    return [terms[:i] + terms[i + 1 :] for i in range(len(terms))]

@@ -1,0 +1,233 @@
+"""Multinomial logistic fits by Newton's method, with the loss on groups left out one at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from matlens.arrays import Floats, Ints, kernel
+from matlens.search.classify.problem import ClassProblem
+
+# On the coefficients of standardised terms. It keeps a fit finite when the classes lie apart, and it makes a
+# term dear if its spread comes from a few far rows, or if it works only by nearly cancelling another.
+RIDGE = 0.02
+_INTERCEPT_RIDGE = 1e-9
+_MOST_STEPS = 200
+_MOST_LEVERAGE = 0.99
+
+
+class Fit(NamedTuple):
+    """A fit to standardised columns. Losses are negative log likelihoods, summed over tasks.
+
+    Attributes:
+        coefficients: For each task, shape (classes, 1 + columns): intercepts first, and zeros for the first class.
+        variances: Theirs, in the same shapes.
+        loss: On the training rows, with the ridge's penalty.
+        left_out: With each group predicted by one Newton step away from it.
+    """
+
+    coefficients: list[Floats]
+    variances: list[Floats]
+    loss: float
+    left_out: float
+
+
+def fit_logistic(
+    problem: ClassProblem,
+    columns: Floats,
+    start: list[Floats] | None = None,
+    ridge: float = RIDGE,
+    tolerance: float = 1e-4,
+) -> Fit:
+    """Fit columns of shape (columns, rows), going on from the coefficients of the first few of them."""
+    all_coefficients, variances, loss, left_out = [], [], 0.0, 0.0
+    group_edges = problem.plain.group_edges
+    for task, rows in enumerate(problem.task_rows):
+        design = np.ones((len(columns) + 1, rows.stop - rows.start))
+        design[1:] = columns[:, rows]
+        coefficients = np.zeros((len(problem.classes[task]), len(design)))
+        if start:
+            coefficients[:, : start[task].shape[1]] = start[task]
+        members, weights = problem.members[rows], problem.weights[rows]
+        scores, chances = np.empty((2, len(coefficients), len(members)))
+        inverse = np.empty((coefficients[1:].size,) * 2)
+        loss += _newton(design, members, weights, ridge, tolerance, coefficients, scores, chances, inverse)
+        edges = group_edges[group_edges.searchsorted(rows.start) : group_edges.searchsorted(rows.stop) + 1]
+        left_out += _left_out(design, members, weights, edges - rows.start, scores, chances, inverse)
+        all_coefficients.append(coefficients)
+        variances.append(np.concatenate([np.zeros(len(design)), inverse.diagonal()]).reshape(coefficients.shape))
+    return Fit(all_coefficients, variances, loss, left_out)
+
+
+def linear_scores(coefficients: Floats, columns: Floats) -> Floats:
+    """Shape (classes, rows), from one task's coefficients and its columns."""
+    return np.asarray(coefficients[:, :1] + coefficients[:, 1:] @ columns)
+
+
+@kernel
+def _newton(
+    design: Floats,
+    members: Ints,
+    weights: Floats,
+    ridge: float,
+    tolerance: float,
+    coefficients: Floats,
+    scores: Floats,
+    chances: Floats,
+    inverse: Floats,
+) -> float:
+    """Minimise in place, until a further step would gain less than the tolerance; return the loss."""
+    width, size = len(design), len(inverse)
+    gradient, step = np.empty(size), np.empty(size)
+    loss = _loss(design, members, weights, ridge, coefficients, scores, chances)
+    for _ in range(_MOST_STEPS):
+        _derivatives(design, members, weights, ridge, coefficients, chances, gradient, inverse)
+        _invert(inverse)
+        gain = 0.0
+        for a in range(size):
+            step[a] = 0.0
+            for b in range(size):
+                step[a] += inverse[a, b] * gradient[b]
+            gain += step[a] * gradient[a] / 2
+        if not gain > tolerance:
+            break
+        before, length, move = loss, 1.0, 1.0
+        while True:  # go the whole step, and then back by halves until the loss has fallen
+            for a in range(size):
+                coefficients[1 + a // width, a % width] += move * step[a]
+            loss = _loss(design, members, weights, ridge, coefficients, scores, chances)
+            if loss <= before - 0.1 * length * gain or length < 1e-12:
+                break
+            length /= 2
+            move = -length
+        if length < 1e-12:
+            break
+    return loss
+
+
+@kernel
+def _loss(
+    design: Floats, members: Ints, weights: Floats, ridge: float, coefficients: Floats, scores: Floats, chances: Floats
+) -> float:
+    """The penalised loss; it also fills in the scores and the probabilities."""
+    n_classes, n_rows = scores.shape
+    for k in range(n_classes):
+        for i in range(n_rows):
+            scores[k, i] = 0.0
+        for j in range(len(design) if k else 0):
+            factor = coefficients[k, j]
+            for i in range(n_rows):
+                scores[k, i] += factor * design[j, i]
+    loss = 0.0
+    for i in range(n_rows):
+        top = total = 0.0
+        for k in range(n_classes):
+            top = max(top, scores[k, i])
+        for k in range(n_classes):
+            chances[k, i] = np.exp(max(scores[k, i] - top, -100.0))
+            total += chances[k, i]
+        loss += weights[i] * (np.log(total) + top - scores[members[i], i])
+        total = 1 / total
+        for k in range(n_classes):
+            chances[k, i] *= total
+    for j in range(len(design)):  # the penalty is on differences between classes, so their order does not matter
+        total = squares = 0.0
+        for k in range(n_classes):
+            total += coefficients[k, j]
+            squares += coefficients[k, j] ** 2
+        loss += (ridge if j else _INTERCEPT_RIDGE) / 2 * (squares - total * total / n_classes)
+    return loss
+
+
+@kernel
+def _derivatives(
+    design: Floats,
+    members: Ints,
+    weights: Floats,
+    ridge: float,
+    coefficients: Floats,
+    chances: Floats,
+    gradient: Floats,
+    hessian: Floats,
+) -> None:
+    """The downhill gradient and the Hessian, over the coefficients of every class but the first."""
+    (width, n_rows), n_classes = design.shape, len(chances)
+    factors = np.empty(n_rows)
+    for k in range(1, n_classes):
+        for i in range(n_rows):
+            factors[i] = weights[i] * ((members[i] == k) - chances[k, i])
+        for a in range(width):
+            total = mean = 0.0
+            for i in range(n_rows):
+                total += factors[i] * design[a, i]
+            for m in range(n_classes):
+                mean += coefficients[m, a] / n_classes
+            gradient[(k - 1) * width + a] = total - (ridge if a else _INTERCEPT_RIDGE) * (coefficients[k, a] - mean)
+        for m in range(1, k + 1):
+            for i in range(n_rows):
+                factors[i] = weights[i] * chances[k, i] * ((k == m) - chances[m, i])
+            first, second = (k - 1) * width, (m - 1) * width
+            for a in range(width):
+                for b in range(a + 1):
+                    total = (a == b) * (ridge if a else _INTERCEPT_RIDGE) * ((k == m) - 1 / n_classes)
+                    for i in range(n_rows):
+                        total += factors[i] * design[a, i] * design[b, i]
+                    hessian[first + a, second + b] = hessian[first + b, second + a] = total
+                    hessian[second + b, first + a] = hessian[second + a, first + b] = total
+
+
+@kernel
+def _invert(matrix: Floats) -> None:
+    """In place, by Gauss-Jordan elimination, which needs no pivoting on a positive definite matrix."""
+    for k in range(len(matrix)):
+        pivot = 1 / max(matrix[k, k], 1e-14)
+        matrix[k, k] = 1.0
+        row = matrix[k]
+        for b in range(len(row)):
+            row[b] *= pivot
+        for a in range(len(matrix)):
+            if a != k:
+                factor, matrix[a, k] = matrix[a, k], 0.0
+                for b in range(len(row)):
+                    matrix[a, b] -= factor * row[b]
+
+
+@kernel
+def _left_out(
+    design: Floats, members: Ints, weights: Floats, edges: Ints, scores: Floats, chances: Floats, inverse: Floats
+) -> float:
+    """Without a group, the fit moves by ``H⁻¹g / (1 - h)``: g is its pull, and h its share of the curvature there."""
+    width, n_classes, size = len(design), len(scores), len(inverse)
+    pull, step, shifts = np.empty(size), np.empty(size), np.zeros(scores.shape)
+    loss = 0.0
+    for g in range(len(edges) - 1):
+        for a in range(size):
+            pull[a] = 0.0
+        for i in range(edges[g], edges[g + 1]):
+            for k in range(1, n_classes):
+                for j in range(width):
+                    pull[(k - 1) * width + j] += weights[i] * ((members[i] == k) - chances[k, i]) * design[j, i]
+        whole, own = 1e-300, 0.0
+        for a in range(size):
+            total = 0.0
+            for b in range(size):
+                total += inverse[a, b] * pull[b]
+            step[a] = total
+            whole += total * pull[a]
+        for i in range(edges[g], edges[g + 1]):
+            mean = 0.0
+            for k in range(1, n_classes):
+                for j in range(width):
+                    shifts[k, i] += step[(k - 1) * width + j] * design[j, i]
+                mean += chances[k, i] * shifts[k, i]
+                own += weights[i] * chances[k, i] * shifts[k, i] ** 2
+            own -= weights[i] * mean * mean
+        stretch = 1 / (1 - min(own / whole, _MOST_LEVERAGE))
+        for i in range(edges[g], edges[g + 1]):
+            top = total = 0.0
+            for k in range(n_classes):
+                shifts[k, i] = scores[k, i] - stretch * shifts[k, i]
+                top = max(top, shifts[k, i])
+            for k in range(n_classes):
+                total += np.exp(max(shifts[k, i] - top, -100.0))
+            loss += weights[i] * (np.log(total) + top - shifts[members[i], i])
+    return loss

@@ -1,0 +1,143 @@
+"""A classification problem as the search sees it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from matlens.arrays import Floats, Ints
+from matlens.errors import InputError
+from matlens.search.problem import Problem
+from matlens.search.settings import SearchSettings
+
+MAX_HULL_TERMS = 3
+# A fit's cost grows as the square of the number of classes.
+MAX_CLASSES = 30
+_FEW_GROUPS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class ClassProblem:
+    """Distinct rows, sorted by task and then by group.
+
+    Attributes:
+        members: Each row's place among its task's classes.
+        counts: The sample weights, summed over equal rows.
+        weights: The same, scaled to the evidence that they carry: in all, one for each distinct row.
+        groups: Labels of rows that are not independent, and so are left out together.
+        classes: For each task, the codes of its classes.
+    """
+
+    members: Ints
+    counts: Floats
+    weights: Floats
+    tasks: Ints
+    groups: Ints
+    classes: tuple[tuple[int, ...], ...]
+    settings: SearchSettings
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def take(self, rows: Ints) -> "ClassProblem":
+        """The problem on the given rows, which must be in rising order and leave no task empty."""
+        arrays = (self.members, self.counts, self.weights, self.tasks, self.groups)
+        members, counts, weights, tasks, groups = (array[rows] for array in arrays)
+        return ClassProblem(members, counts, weights, tasks, groups, self.classes, self.settings)
+
+    def regression(self, target: Floats, weights: Floats) -> Problem:
+        """A weighted least-squares problem on the same rows."""
+        return Problem(target, weights, self.tasks, self.groups, self._least_squares_settings)
+
+    @cached_property
+    def _least_squares_settings(self) -> SearchSettings:
+        return replace(self.settings, task_weighting="rows")
+
+    @cached_property
+    def plain(self) -> Problem:
+        """The rows with their weights and no target to speak of: it knows their tasks, groups and means."""
+        return self.regression(np.zeros(len(self)), self.weights)
+
+    @cached_property
+    def task_rows(self) -> list[slice]:
+        return self.plain.start[0].tasks
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.plain.group_edges) - 1
+
+    def shares(self, task: int) -> Floats:
+        """Each class's share of a task's weight."""
+        rows = self.task_rows[task]
+        totals = np.bincount(self.members[rows], self.weights[rows], len(self.classes[task]))
+        return np.asarray(totals / totals.sum())
+
+    def convex(self, task: int) -> tuple[bool, ...]:
+        """For each class of a task, whether SISSO treats it as a convex domain."""
+        return self.settings.convex[task] if self.settings.convex else (True,) * len(self.classes[task])
+
+    def moments(self, columns: Floats) -> tuple[Floats, Floats]:
+        """The columns' means and standard deviations, shape (columns, tasks); the latter infinite for a constant."""
+        plain, shares = self.plain, self.plain.scale**2
+        means = plain.per_task(columns * shares)
+        spreads = np.sqrt(plain.per_task(np.square(columns - plain.per_row(means)) * shares))
+        return means, np.where(spreads > 1e-9 * np.abs(means), spreads, np.inf)
+
+    def standardised(self, columns: Floats) -> Floats:
+        """Columns of shape (columns, rows) with mean 0 and variance 1 in each task, or 0 where they are constant."""
+        return np.asarray(self.plain.start[0].project(columns).directions / self.plain.scale)
+
+
+def check_settings(settings: SearchSettings) -> None:
+    """Refuse settings that mean nothing for classes."""
+    if settings.method not in ("deep", "sisso"):
+        raise InputError(f"The method {settings.method} predicts numbers. For classes, use deep or sisso.")
+    for name in ("strategy", "metric", "fit_intercept", "same_sign", "screen_again", "whole_pool"):
+        if getattr(settings, name) != getattr(SearchSettings, name):
+            raise InputError(f"{name}={getattr(settings, name)!r} is for numbers, and the target holds classes.")
+    if settings.method == "sisso" and (settings.n_terms or 1) > MAX_HULL_TERMS:
+        raise InputError(
+            f"SISSO's class maps have at most {MAX_HULL_TERMS} terms, not {settings.n_terms}. "
+            "Ask for fewer, or use the method deep."
+        )
+
+
+def pose(
+    values: Floats, codes: Ints, settings: SearchSettings, groups: Ints, weights: Floats, tasks: Ints
+) -> tuple[ClassProblem, Floats]:
+    """The problem on rows of positive weight, and the values, shape (variables, rows), in its order."""
+    check_settings(settings)
+    distinct = np.unique(values, axis=0, return_inverse=True)[1].ravel()
+    labels = groups if len(np.unique(groups)) >= _FEW_GROUPS else distinct
+    identities = np.column_stack([tasks, labels, distinct, codes])
+    _, rows, places = np.unique(identities, axis=0, return_index=True, return_inverse=True)
+    counts, tasks, codes = np.bincount(places.ravel(), weights), tasks[rows], codes[rows]
+    members, classes = np.empty(len(rows), dtype=np.int64), []
+    for task in range(tasks.max() + 1):
+        present, members[tasks == task] = np.unique(codes[tasks == task], return_inverse=True)
+        classes.append(tuple(present.tolist()))
+    _check_classes(classes, settings)
+    evidence = counts if settings.task_weighting == "rows" else counts / np.bincount(tasks, counts)[tasks]
+    room = max(len(np.unique(distinct[rows][tasks == task])) for task in range(len(classes))) - 1
+    if (settings.n_terms or 1) > max(room, 1):
+        raise InputError(
+            f"A boundary of {settings.n_terms} terms needs at least {settings.largest + 1} rows with different "
+            f"inputs, and there are {room + 1}. Ask for fewer terms."
+        )
+    most = min(settings.max_terms, max(room // 2, 1), MAX_HULL_TERMS if settings.method == "sisso" else room + 1)
+    evidence = evidence * len(rows) / evidence.sum()
+    problem = ClassProblem(
+        members, counts, evidence, tasks, labels[rows], tuple(classes), replace(settings, max_terms=most)
+    )
+    return problem, np.ascontiguousarray(values[rows].T)
+
+
+def _check_classes(classes: list[tuple[int, ...]], settings: SearchSettings) -> None:
+    sizes = [len(own) for own in classes]
+    if max(sizes) > MAX_CLASSES:
+        raise InputError(
+            f"The target has {max(sizes)} classes, and a formula can tell at most {MAX_CLASSES} apart. "
+            "Merge rare classes or, if the target is a number, fit it as one."
+        )
+    if settings.convex and (given := [len(flags) for flags in settings.convex]) != sizes:
+        raise InputError(f"convex needs a flag for each class of each task: {sizes} of them, not {given}.")
