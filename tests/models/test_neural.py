@@ -114,6 +114,7 @@ def test_training_never_sees_the_test_fold(table, recipe):
 
     def held_out(rows, target):
         [found] = cross_validate({"model": recipe}, Problem(inputs_of(rows), target, np.arange(80)), [split])
+        assert not found.undefined["model"].any()
         return found.predictions["model"]
 
     before, after = held_out(frame, strength), held_out(spoiled, wrong)

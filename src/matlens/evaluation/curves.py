@@ -55,7 +55,7 @@ def learning_curves(
         name: replace(recipe, options={**recipe.options, "strict": False}) if recipe.kind == "transfer" else recipe
         for name, recipe in recipes.items()
     }
-    units = [(name, *place) for name in recipes for place in np.ndindex(samples.shape[:2])]
+    units = [(name, size, repeat) for name in recipes for size, repeat in np.ndindex(samples.shape[:2])]
     shared = (lenient, problem, samples, seed)
     outcomes = current().map(_score_sample, shared, units, label="Learning curves", key=shared)
     scores = np.reshape([outcome.get("score", np.nan) for outcome in outcomes], (-1, *samples.shape[:2]))

@@ -102,6 +102,7 @@ def load_encoder(source: str | Path) -> Encoder:
             raise ValueError(f"Its format is {state['format']!r}, and this version reads {_FORMAT!r}.")
         return Encoder.from_state(state)
     except (ValueError, KeyError, TypeError) as error:
+        cause = f"It has no entry {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(
-            f"{source} is not a usable encoder file ({error}). Make one with 'matlens pretrain'."
+            f"{source} is not a usable encoder file. {cause}. Make one with 'matlens pretrain'."
         ) from error

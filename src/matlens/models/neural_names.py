@@ -7,6 +7,7 @@ from matlens.features.latent_encoder import load_encoder
 from matlens.features.orders import representation_of
 from matlens.models.neural_learners import LEARNERS
 from matlens.models.neural_network import require_jax
+from matlens.models.neural_settings import training_of
 from matlens.models.registry import Recipe
 
 NETWORKS = {"dnn": "unstructured", "cnn1": "pettifor", "cnn2": "periodic-table"}
@@ -34,19 +35,31 @@ def compose(representation: str, learner: str, components: str | None = None) ->
     return f"{representation}+pca{components}+{learner}"
 
 
+def parts_of(name: str) -> tuple[str, float | None, str]:
+    """The representation, the components and the learner in a composed name.
+
+    >>> parts_of("pettifor+pca95%+ridge"), parts_of("cnn2")
+    (('pettifor', 0.95, 'ridge'), ('periodic-table', None, 'network'))
+    """
+    if name in NETWORKS:
+        return NETWORKS[name], None, NETWORK
+    source, _, learner = name.rpartition("+")
+    if reduced := re.fullmatch(r"(.*)\+pca([^+/]*)", source):
+        return reduced[1], parse_components(reduced[2]), learner
+    return source, None, learner
+
+
 def composed_recipe(name: str, training: str = "fast") -> Recipe:
     """The recipe for dnn, cnn1, cnn2, or REPRESENTATION[+pcaN]+LEARNER. Whatever it needs is checked now."""
-    source, _, learner = (f"{NETWORKS[name]}+{NETWORK}" if name in NETWORKS else name).rpartition("+")
+    source, components, learner = parts_of(name)
     if learner not in (*LEARNERS, NETWORK):
         raise unknown("learner", learner, [*LEARNERS, NETWORK])
-    reduced = re.fullmatch(r"(.*)\+pca([^+/]*)", source)
-    source, components = (reduced[1], parse_components(reduced[2])) if reduced else (source, None)
     if components and (source == FRACTIONS or learner == NETWORK):
         raise InputError(f"Principal components apply to an encoder's latent code, and {name!r} uses none.")
     if learner == NETWORK:
         require_jax()
         representation = NETWORKS["dnn"] if source == FRACTIONS else representation_of(source)
-        return Recipe("network", {"representation": representation, "training": training})
+        return Recipe("network", {"representation": representation, "training": training_of(training)})
     if "," in source and not source.endswith(".json"):
         raise InputError(
             f"No encoder has been trained on the order {source}. Use the learner 'network', or make one "

@@ -122,7 +122,7 @@ class TransferModel:
         """The elements present, on one scale: scaled one by one, a rare element would swamp every distance."""
         present = fractions.any(axis=0)
         spread = np.sqrt(fractions[:, present].var(axis=0).mean())
-        return np.asarray(np.eye(len(present))[:, present] / (spread if spread > 1e-12 else 1))
+        return np.asarray(np.eye(len(SYMBOLS))[:, present] / (spread if spread > 1e-12 else 1))
 
     def _whitening(self, codes: Floats) -> Floats:
         if self.strict and self.components is not None:

@@ -1,0 +1,125 @@
+"""``matlens compare``: representations and learners on the same folds."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from matlens.cli.options import (
+    Data,
+    Features,
+    OutFolder,
+    Overwrite,
+    Reading,
+    Resources,
+    Resume,
+    Search,
+    Seed,
+    option,
+)
+
+if TYPE_CHECKING:
+    from matlens.findings.compare import Comparison
+
+OneTarget = Annotated[list[str], option("--target", "COL", "The column to predict.")]
+TrainingRecipe = Annotated[
+    str, option("--training", "fast|paper", "The networks' recipe. The paper's takes 2,000 epochs. Default: fast.")
+]
+_Models = Annotated[
+    list[str] | None,
+    option("--model", "NAME", "formula, ensemble, dnn, cnn1, cnn2, or such as pettifor+pca5+ridge. Repeats."),
+]
+_Representations = Annotated[
+    list[str] | None,
+    option(
+        "--representation",
+        "NAME",
+        "fractions, unstructured, atomic-number, pettifor, modified-pettifor, alphabetical, random, periodic-table, "
+        "an encoder file, or your own order as Ti,Zr,Hf. Repeats. Each is tried with each learner.",
+    ),
+]
+_Learners = Annotated[
+    list[str] | None,
+    option("--learner", "NAME", "forest (default), ridge, lasso, svm, neighbours or network. Repeats."),
+]
+_Components = Annotated[
+    list[str] | None,
+    option("--components", "N|SHARE", "Principal components of a latent code: 10 (default) or 95%. Repeats."),
+]
+_Curves = Annotated[
+    list[str] | None,
+    option("--curve", "NAME", "A model whose learning curve to draw. Repeats. Default: four quick ones."),
+]
+_Repeats = Annotated[int, option("--repeats", "N", "Samples at each size of a curve; 0 for no curves. Default: 10.")]
+_Split = Annotated[str | None, option("--split", "KIND", "composition (default), system or random.")]
+_Folds = Annotated[int | None, option("--n-folds", "N", "Default: 10, and 5 beyond 5,000 rows.")]
+
+
+def compare(
+    data: Data,
+    target: OneTarget,
+    out: OutFolder = None,
+    overwrite: Overwrite = False,
+    models: _Models = None,
+    representations: _Representations = None,
+    learners: _Learners = None,
+    components: _Components = None,
+    curves: _Curves = None,
+    repeats: _Repeats = 10,
+    split: _Split = None,
+    n_folds: _Folds = None,
+    training: TrainingRecipe = "fast",
+    seed: Seed = 0,
+    *,
+    reading: Reading,
+    features: Features,
+    search: Search,
+    resources: Resources,
+    resume: Resume = False,
+) -> None:
+    """Compare representations and learners on the same folds, and say which differences are noise."""
+    from matlens.cli.check import print_audit
+    from matlens.cli.progress import progress_bars
+    from matlens.cli.terminal import console, say
+    from matlens.expressions.variables import variable_of
+    from matlens.study.compare import FILES, run_comparison
+    from matlens.study.compare_plan import CompareSettings, plan_comparison
+    from matlens.study.output import reserving
+
+    settings = CompareSettings(
+        models=tuple(models or ()),
+        representations=tuple(representations or ()),
+        learners=tuple(learners or ()),
+        components=tuple(components or ()),
+        curves=tuple(curves or ()),
+        repeats=repeats,
+        split=split,
+        n_folds=n_folds,
+        training=training,
+        search=search.settings(),
+        seed=seed,
+    )
+    out = out or Path(f"{data.stem}-{variable_of(target[0]).name}"[:100] + "-compared")
+    replace = overwrite or (resume and (out / "checkpoints").is_dir())
+    resuming = {"checkpoints": out / "checkpoints", "resume": resume, "overwrite": overwrite}
+    with (
+        reserving(out, FILES, replace),
+        progress_bars() as draw,
+        resources.runtime(progress=draw, **resuming) as runtime,
+    ):
+        plan = plan_comparison(reading.read(data, target), settings, features.featuriser())
+        print_audit(plan.dataset.audit, console, short=True)
+        say(f"{len(plan.recipes)} models, tested on {plan.split.description} in {len(plan.split)} folds.")
+        result = run_comparison(plan)
+        _show(result.findings)
+        result.write(out, replace)
+        runtime.discard_checkpoints()
+    say("", f"Report: {out / 'report.html'}")
+
+
+def _show(found: "Comparison") -> None:
+    from matlens.cli.terminal import heading, say, show_table
+
+    heading("Held-out scores, ± their spread over folds")
+    show_table(*found.table)
+    say("p is against the best model, corrected for the overlap of the folds and the number of rivals.", *found.notes)
+    heading("Verdict")
+    say(*found.verdict)

@@ -1,0 +1,59 @@
+"""``matlens pretrain``: train an encoder on a large table."""
+
+from pathlib import Path
+from typing import Annotated
+
+from matlens.cli.compare import OneTarget, TrainingRecipe
+from matlens.cli.options import Data, Overwrite, Reading, Seed, option
+
+_Out = Annotated[Path, option("--out", "FILE", "The encoder file to write, such as mine.json.")]
+_Representation = Annotated[
+    str,
+    option(
+        "--representation",
+        "NAME",
+        "unstructured, atomic-number, pettifor (default), modified-pettifor, alphabetical, random, periodic-table, "
+        "or your own order as Ti,Zr,Hf.",
+    ),
+]
+_Epochs = Annotated[int | None, option("--epochs", "N", "Passes over the data. Default: as the recipe says.", min=1)]
+
+
+def pretrain(
+    data: Data,
+    target: OneTarget,
+    out: _Out,
+    representation: _Representation = "pettifor",
+    training: TrainingRecipe = "fast",
+    epochs: _Epochs = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+    *,
+    reading: Reading,
+) -> None:
+    """Train an encoder on a large table, so that models of small tables can use its latent code."""
+    from matlens.cli.check import print_audit
+    from matlens.cli.progress import progress_bars
+    from matlens.cli.terminal import console, say
+    from matlens.errors import InputError
+    from matlens.features.orders import layout_of, representation_of
+    from matlens.models.neural_network import require_jax
+    from matlens.models.neural_settings import training_of
+    from matlens.runtime import Runtime
+    from matlens.runtime.files import replacing
+    from matlens.study import representation_pretrain
+    from matlens.study.output import check_folder
+
+    require_jax()
+    layout, settings = layout_of(representation_of(representation)), training_of(training, epochs)
+    if out.is_dir() or (out.exists() and data.exists() and out.samefile(data)):
+        raise InputError(f"--out {out} is a folder, or the data itself. Name a new file, such as encoder.json.")
+    check_folder(out.parent, [out.name], overwrite)
+    with progress_bars() as draw, Runtime(progress=draw):
+        dataset = reading.read(data, target)
+        print_audit(dataset.audit, console, short=True)
+        encoder = representation_pretrain.pretrain(dataset, layout, settings, seed)
+    with replacing(out) as temporary:
+        temporary.write_text(encoder.to_json(), encoding="utf-8")
+    say(f"Wrote {out}: codes of {encoder.size} numbers, learned from {encoder.trained_on}.")
+    say("Give this file to 'matlens compare --representation', or to matlens.LatentFeatures.")
