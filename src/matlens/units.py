@@ -10,10 +10,16 @@ from matlens.arrays import State
 
 _HEADER = re.compile(r"(.*\S)\s*(?:\[([^\[\]]+)\]|\(((?:[^()]|\([^()]*\))+)\))\s*", re.DOTALL)
 _UNIT_TEXT = re.compile(r"(?:[^\W\d]|[°%]|1/)(?:[^\W\d]|[°%*/() ]|\^-?\d(?:\.\d+)?(?![\d^]))*")
+# Without brackets, only a temperature's scale and a few unmistakable units are read, as in ``T_C`` or ``YS, MPa``.
+_TEMPERATURE = re.compile(r"(?i:temp)|(?<![A-Za-z])T(?![A-Za-z])")
+_SUFFIX = re.compile(
+    r"(.*?\S)(?:_| ?[,/] ?| in | )(°?[CFK]|(?<=temp_)[ck]|(?<=ture_)[ck]|deg_?C|(?i:[MG]Pa|celsius|kelvin))"
+)
 _SPELLINGS = [
     (r"\\(?:mathrm|text|rm)\b|[${}]", ""),
     (r"\^?\\circ\s*|[º˚]|\bdeg\.? ?(?=[CF]\b)", "°"),
-    (r"^[o°] ?C$|^℃$", "°C"),
+    (r"^[o°] ?C$|^℃$|(?i:^(?:deg(?:rees?)?\.? ?|°)?(?:cel[sc]ius|centigrade)$|^degrees? C$)", "°C"),
+    (r"(?i)^kelvins?$", "K"),
     (r"\\mu\s*", "µ"),
     (r"\\AA\b|\bAng\b|\bAngstrom\b", "Å"),
     (r"\\%", "%"),
@@ -106,16 +112,24 @@ def split_header(header: str) -> tuple[str, Unit]:
     >>> [str(part) for part in split_header("YS (MPa)")], str(split_header("radius (A site)")[1])
     (['YS', 'MPa'], '')
     """
-    match = _HEADER.fullmatch(header) if len(header) <= 200 else None
-    if match is None:
-        return header.strip(), Unit()
-    name, square, round_ = match.groups()
-    text = _plain(square or round_)
-    if text == "C" and re.search(r"(?i)temp|(?<![a-z])T(?![a-z])", name):
-        text = "°C"
-    if square or _OWN_SCALES.fullmatch(text) or _known(text) is not None:
-        return name.strip(), Unit.parse(text)
-    return header.strip(), Unit()
+    header = header.strip()
+    if len(header) > 200:
+        return header, Unit()
+    if match := _HEADER.fullmatch(header):
+        name, text, certain = match[1].strip(), _plain(match[2] or match[3]), bool(match[2])
+    elif match := _SUFFIX.fullmatch(header):
+        name, text = match[1], _plain(match[2].replace("_", ""))
+        text = {"mpa": "MPa", "gpa": "GPa"}.get(text.lower(), text.upper())
+        certain = text.endswith("Pa") or bool(_TEMPERATURE.search(name))
+        if not certain:
+            return header, Unit()
+    else:
+        return header, Unit()
+    if text in ("C", "F") and _TEMPERATURE.search(name):
+        text = "°" + text
+    if certain or _OWN_SCALES.fullmatch(text) or _known(text) is not None:
+        return name, Unit.parse(text)
+    return header, Unit()
 
 
 def _plain(text: str) -> str:

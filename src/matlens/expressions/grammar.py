@@ -154,7 +154,8 @@ class _Level:
     """The candidates of one level of a :class:`Depth` grammar.
 
     The last level only enters linear models, so there it leaves out what repeats another candidate up to sign:
-    ``b - a`` beside ``a - b``, and a quotient that is also a product with an equally simple node.
+    ``b - a`` beside ``a - b``, and a quotient that is also a product with an equally simple node. What is lost that way, a
+    node's product with its own negative or quotient by its own reciprocal, is listed.
     """
 
     nodes: Nodes
@@ -166,10 +167,10 @@ class _Level:
     def families(self) -> list[Family]:
         everything = np.arange(len(self.nodes))
         numeric = _numeric(self.nodes, everything)
-        factors = self._unsigned(everything) if self.last else everything
+        factors, twins = self._unsigned(everything) if self.last else (everything, everything[:0])
         families: list[Family] = [_unary(self.nodes, self.operators, self._new(numeric), self.limit)]
         if TIMES in self.operators:
-            families += self._symmetric([TIMES], factors)
+            families += [*self._symmetric([TIMES], factors), self._listed(pack(TIMES.code, *twins.reshape(2, -1)))]
         if OVER in self.operators:
             families += self._quotients(_numeric(self.nodes, factors))
         if sums := [entry for entry in self.operators if entry in (PLUS, MINUS)]:
@@ -183,6 +184,9 @@ class _Level:
     def _new(self, nodes: Ints) -> Ints:
         return nodes[self.nodes.table["level"][nodes] == self.level - 1]
 
+    def _listed(self, keys: Ints) -> Listing:
+        return Listing(keys[self.nodes.n_operations(keys) <= self.limit])
+
     def _symmetric(self, chosen: Sequence[Operator], nodes: Ints) -> list[Crossing]:
         new = self._new(nodes)
         sides = [(np.setdiff1d(nodes, new), new), (new, None)]
@@ -194,16 +198,17 @@ class _Level:
         families: list[Family] = []
         if self.last and TIMES in self.operators:
             below, repeated, partners = self._without_reciprocals(below, new)
-            keys = pack(OVER.code, partners, repeated)  # the square of a partner is no product of two nodes
-            families.append(Listing(keys[self.nodes.n_operations(keys) <= self.limit]))
+            families.append(self._listed(pack(OVER.code, partners, repeated)))
         sides = [(np.setdiff1d(nodes, new), self._new(below)), (new, below)]
         return families + [_crossing(self.nodes, [OVER], left, right, self.limit) for left, right in sides]
 
-    def _unsigned(self, nodes: Ints) -> Ints:
-        """The nodes, less those that are the negative of a node that is as simple and as new."""
+    def _unsigned(self, nodes: Ints) -> tuple[Ints, Ints]:
+        """The nodes less those whose negative is as simple and as new; and the latter pairs, shape (2, pairs)."""
         ordered = nodes[np.argsort(self.nodes.table["n_operations"][nodes], kind="stable")]
         labels = self.nodes.signatures(ordered) + self.nodes.table["level"][ordered]
-        return np.sort(ordered[np.unique(labels, return_index=True)[1]])
+        _, firsts, places = np.unique(labels, return_index=True, return_inverse=True)
+        kept = ordered[firsts][places]
+        return np.unique(kept), np.stack([kept, ordered])[:, kept != ordered]
 
     def _without_reciprocals(self, below: Ints, new: Ints) -> tuple[Ints, Ints, Ints]:
         """Denominators to keep; those whose reciprocal is a new node as simple as they; and those nodes."""

@@ -19,7 +19,8 @@ _SMALLEST, _LARGEST = 1e-70, 1e70
 _CONSTANT = 1e-10
 # A guarded pole lies at least this many standard deviations of its operand away from every row.
 _POLE_MARGIN = 0.5
-_CHUNK_VALUES = 2**20
+_CHUNK_VALUES = 2**18
+_PLUS, _MINUS, _TIMES, _OVER, _DISTANCE = (operator.code for operator in (PLUS, MINUS, TIMES, OVER, DISTANCE))
 BYTES_PER_NODE = 400
 
 _FIELDS = np.dtype(
@@ -117,18 +118,18 @@ class Nodes:
 
     def evaluate(self, keys: Ints) -> Floats:
         """The values of candidates, shape (candidates, rows)."""
+        result, pending = np.empty((len(keys), self.n_rows)), np.zeros(len(keys), dtype=bool)
         codes, left, right = unpack(keys)
-        result = np.empty((len(keys), self.n_rows))
+        if not _combine(self.values, codes, left, right, result, pending):
+            return result
         with np.errstate(all="ignore"):
-            for code in np.unique(codes):
-                these = np.flatnonzero(codes == code)
+            for code in np.unique(codes[pending]):
+                these = np.flatnonzero(pending & (codes == code))
                 values = self.columns(left[these])
                 if code:
                     operator = OPERATORS[code - 1]
                     second = [self.columns(right[these])] if operator.arity == 2 else []
                     values = operator.function(values, *second)
-                if len(these) == len(keys):
-                    return values
                 result[these] = values
         return result
 
@@ -231,7 +232,7 @@ class Nodes:
 
 
 def _is_binary(codes: Ints) -> Bools:
-    return (codes > 0) & (codes <= DISTANCE.code)
+    return (codes > 0) & (codes <= _DISTANCE)
 
 
 def _rounded(marks: Floats) -> Ints:
@@ -252,6 +253,31 @@ def _may_vanish(operator: Operator, first: Any, second: Any) -> Any:
     if operator is OVER or (operator.power or 0) > 0:
         return first["may_vanish"]
     return operator.name in ("log", "sin", "cos")
+
+
+@kernel
+def _combine(values: Floats, codes: Ints, left: Ints, right: Ints, result: Floats, pending: Bools) -> int:
+    """Fill in the stored nodes and the binary operations on them; mark and count the other candidates."""
+    n_pending = 0
+    for c in range(len(codes)):
+        code = codes[c]
+        if code > _DISTANCE or max(left[c], right[c]) >= len(values):
+            pending[c] = True
+            n_pending += 1
+            continue
+        u, v, out = values[left[c]], values[right[c]], result[c]
+        if code == _OVER:
+            for i in range(len(out)):
+                out[i] = u[i] / v[i]
+        elif code == _TIMES:
+            for i in range(len(out)):
+                out[i] = u[i] * v[i]
+        else:
+            sign = 0.0 if code == 0 else 1.0 if code == _PLUS else -1.0
+            for i in range(len(out)):
+                total = u[i] + sign * v[i]
+                out[i] = abs(total) if code == _DISTANCE else total
+    return n_pending
 
 
 @kernel

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ class Operator:
     def arity(self) -> int:
         return len(self.text.demands)
 
-    @property
+    @cached_property
     def code(self) -> int:
         """The operator's number in a space's tables, where 0 stands for no operator."""
         return OPERATORS.index(self) + 1

@@ -16,13 +16,13 @@ from matlens.search.l0 import best_subsets
 from matlens.search.ledger import Ledger
 from matlens.search.outcome import Outcome, Terms
 from matlens.search.pool import Pool
-from matlens.search.problem import Problem
+from matlens.search.problem import EXACT, Problem
 from matlens.search.shortlist import Shortlist
 from matlens.search.sisso import as_terms, solve_sizes
 
 OVERSHOOT = 5
 _ROUNDS = 4
-_SUBSETS = 1e7
+_SUBSETS = 1e6
 _REFITTED = 8
 _POOL = 400
 
@@ -68,16 +68,16 @@ class _Search:
 
     def extend(self, held: Terms, whole: bool) -> Terms:
         """The held terms and the best one to add; or no terms, if there is nothing to gain."""
+        whole = whole and held not in self._passes
+        version, best = self._extensions.get(held, (-1, ()))
+        if version == self.shortlist.version and not whole:
+            return best
         probe, share = self.problem.probe(self.space.nodes.evaluate(np.array(held, dtype=np.int64)))
-        if self.ledger.is_exact(share) or (held and current().should_stop()):
+        if share < EXACT or (held and current().should_stop()):
             return ()
-        if whole and held not in self._passes:
+        if whole:
             self._passes.add(held)
-            candidates = self.shortlist.refill(probe, held)
-        elif self._extensions.get(held, (-1,))[0] == self.shortlist.version:
-            return self._extensions[held][1]
-        else:
-            candidates = self.shortlist.best(probe, held)
+        candidates = self.shortlist.refill(probe, held) if whole else self.shortlist.best(probe, held)
         best = self.ledger.extend(held, probe, share, candidates)
         self._extensions[held] = self.shortlist.version, best
         return best

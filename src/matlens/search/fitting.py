@@ -40,17 +40,17 @@ def fit_formulas(nodes: Nodes, problem: Problem, terms: Terms, targets: Sequence
                 target=targets[problem.tasks[rows.start]],
                 train_rmse=rmse,
                 standard_errors=tuple(errors.tolist()),
-                digits=_digits(numbers, design, rmse),
+                digits=digits(numbers, design, rmse),
             )
         )
     return tuple(formulas)
 
 
-def _digits(numbers: Floats, design: Floats, rmse: float) -> int:
+def digits(numbers: Floats, design: Floats, rmse: float) -> int:
     """The fewest digits with which no row's prediction moves by over a thousandth of the error."""
     tolerance = max(1e-3 * rmse, 1e-10 * np.abs(numbers @ design).max())
-    for digits in _DIGITS:
-        rounded = np.array([float(f"{number:.{digits}g}") for number in numbers])
+    for count in _DIGITS:
+        rounded = np.array([float(f"{number:.{count}g}") for number in numbers])
         if np.abs((rounded - numbers) @ design).max() <= tolerance:
             break
-    return digits
+    return count

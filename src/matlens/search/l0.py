@@ -55,7 +55,7 @@ def best_subsets(nodes: Nodes, problem: Problem, pool: Pool, size: int, count: i
     block = max(1, runtime.worker_memory // (16 * (size - 1) * len(problem.edges) * max(len(pool), 1)))
     units = list(_units(len(pool), size, block))
     long = comb(len(pool), size) > _UNIT_SUBSETS
-    label, key = (f"Subsets of {size}", (pool.keys, task)) if long else ("", None)
+    label, key = (f"Subsets of {size}", (pool, task)) if long else ("", None)
     for found in runtime.map(_solve_unit, (pool, task), units, label=label, key=key):
         best, losses = np.concatenate([best, found["subsets"]]), np.concatenate([losses, found["losses"]])
         best, losses = _ranked(pool, best, losses, count)
@@ -172,7 +172,7 @@ def _scan(
     for t in range(n_tasks):
         for j in range(n_columns):
             dots[0, t, j], norms[0, t, j] = all_dots[t, j], all_norms[t, j]
-    left, gains = np.ones(deepest + 2), np.empty(n_columns)
+    left, row, gain = np.ones(deepest + 2), np.empty(n_columns), np.empty(n_columns)
     resuming, depth, n_found = index[0] >= 0, 0, 0
     if not resuming:
         index[0] = ranges[0, 0] - 1
@@ -183,28 +183,27 @@ def _scan(
         if i >= min(ranges[depth, 1], n_columns - 1 - deepest + depth):
             depth -= 1
             continue
-        gain, useful, n_later = gains[i + 1 :], False, n_columns - i - 1
+        later, useful = range(np.uint64(i + 1), np.uint64(n_columns)), False  # unsigned, so that loops vectorise
         left[depth + 1] = left[depth]
         for t in range(n_tasks):
             inverse = 1 / np.sqrt(norms[depth, t, i]) if norms[depth, t, i] > DEPENDENT else 0.0
             useful |= inverse > 0
-            step = dots[depth, t, i] * inverse
+            step, source = dots[depth, t, i] * inverse, place[i]
             left[depth + 1] -= step * step
-            row, source = factors[depth, t, i + 1 :], gram[t, place[i], i + 1 :]
-            for j in range(n_later):
-                row[j] = source[j] * inverse
+            for j in later:
+                row[j] = gram[t, source, j] * inverse
             for d in range(depth):
-                earlier, factor = factors[d, t, i + 1 :], factors[d, t, i] * inverse
-                for j in range(n_later):
-                    row[j] -= factor * earlier[j]
-            dot, norm = dots[depth, t, i + 1 :], norms[depth, t, i + 1 :]
+                factor = factors[d, t, i] * inverse
+                for j in later:
+                    row[j] -= factor * factors[d, t, j]
             if depth < deepest:
-                next_dot, next_norm = dots[depth + 1, t, i + 1 :], norms[depth + 1, t, i + 1 :]
-                for j in range(n_later):
-                    next_dot[j], next_norm[j] = dot[j] - row[j] * step, norm[j] - row[j] * row[j]
+                for j in later:
+                    factors[depth, t, j] = row[j]
+                    dots[depth + 1, t, j] = dots[depth, t, j] - row[j] * step
+                    norms[depth + 1, t, j] = norms[depth, t, j] - row[j] * row[j]
                 continue
-            for j in range(n_later):
-                along, length = dot[j] - row[j] * step, norm[j] - row[j] * row[j]
+            for j in later:
+                along, length = dots[depth, t, j] - row[j] * step, norms[depth, t, j] - row[j] * row[j]
                 gain[j] = (gain[j] if t else 0.0) + (along * along / length if length > DEPENDENT else 0.0)
         if not useful:
             continue
@@ -214,13 +213,13 @@ def _scan(
                 index[depth] = max(i + 1, ranges[depth, 0]) - 1
             continue
         needed, n_hits = max(left[depth + 1] - limit, 1e-300), 0
-        for j in range(n_later):
+        for j in later:
             n_hits += gain[j] >= needed
-        for j in range(n_later if n_hits else 0):
-            if gain[j] >= needed:
+        for last in range(i + 1, n_columns if n_hits else 0):
+            if gain[last] >= needed:
                 for d in range(deepest + 1):
                     subsets[n_found, d] = index[d]
-                subsets[n_found, deepest + 1], squares[n_found] = i + 1 + j, left[depth + 1] - gain[j]
+                subsets[n_found, deepest + 1], squares[n_found] = last, left[depth + 1] - gain[last]
                 n_found += 1
         if n_found >= capacity:
             break

@@ -20,8 +20,7 @@ from matlens.search.problem import Problem
 from matlens.search.screening import screen
 
 _NEWCOMERS = 200
-_TOLERANCE = 1e-9
-_STEPS_PER_ENTRY = 4
+_MARGIN = 1 + 1e-9
 
 
 def lasso_pool(space: Space, problem: Problem, count: int) -> Ints:
@@ -41,22 +40,25 @@ def lasso_pool(space: Space, problem: Problem, count: int) -> Ints:
 def _entries(space: Space, problem: Problem, count: int) -> Ints:
     probe, settings = problem.start[0], problem.settings
     working = Pool.of(space.nodes, problem, np.empty(0, dtype=np.int64))
-    entered, residuals = np.empty(0, dtype=np.int64), probe.residual[None]
+    entered, residuals, penalties = np.empty(0, dtype=np.int64), probe.residual[None], np.zeros(1)
+    checked, outside = probe.residual, 1.0  # no candidate outside the working set correlates more with this vector
     knot = 0
     while knot < len(residuals) and not (len(entered) and current().should_stop()):
-        residual = residuals[knot]
-        length = float(np.linalg.norm(residual))
-        if length < 1e-9:
-            break
-        request = Request(replace(probe, residual=residual / length), _NEWCOMERS, settings.value_bounds)
-        keys, _ = screen(space, replace(request, max_inputs=settings.max_inputs))
-        known, penalty = len(working), np.abs(working.directions @ residual).max(initial=0)
-        working = working.extended(Pool.of(space.nodes, problem, keys))
-        if np.abs(working.directions[known:] @ residual).max(initial=0) <= penalty * (1 + _TOLERANCE):
+        residual, length = residuals[knot], float(np.linalg.norm(residuals[knot]))
+        along = residual @ checked
+        if length < 1e-9 or abs(along) * outside + np.linalg.norm(residual - along * checked) <= penalties[knot]:
             knot += 1
-        # A newcomer that passes this knot may still enter before a later one.
-        if len(working) > known:
+            continue
+        checked = residual / length
+        request = Request(replace(probe, residual=checked), _NEWCOMERS, settings.value_bounds, settings.max_inputs)
+        keys, scores = screen(space, request)
+        known, outside = len(working), np.sqrt(scores[-1]) if len(keys) == _NEWCOMERS else 0.0
+        working = working.extended(Pool.of(space.nodes, problem, keys))
+        violated = np.abs(working.directions[known:] @ residuals.T).max(axis=0, initial=0) > penalties * _MARGIN
+        knot += not violated[knot]
+        if violated.any():
             entered, residuals = _path(working.directions, probe.residual, count)
+            penalties = np.abs(working.directions @ residuals.T).max(axis=0)
     return working.keys[entered]
 
 
@@ -65,14 +67,15 @@ def _path(directions: Floats, target: Floats, count: int) -> tuple[Ints, Floats]
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import lars_path
 
-    # lars_path's tolerances are absolute, so the target is made large beside them.
-    scale = 1e3 * len(target)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # it drops a column that depends on the active ones
-        path = lars_path(directions.T, scale * target, method="lasso", max_iter=_STEPS_PER_ENTRY * count)[2] / scale
-    active = path != 0
-    used = np.flatnonzero(active.any(axis=1))
-    knots = active[used].argmax(axis=1)
+    scale = 1e3 * len(target)  # lars_path's tolerances are absolute, so the target is made large beside them
+    for n_steps in (2 * count, 8 * count):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # it drops a column that depends on the active ones
+            path = lars_path(directions.T, scale * target, method="lasso", max_iter=n_steps)[2] / scale
+        used = np.flatnonzero(path.any(axis=1))
+        if len(used) >= count or path.shape[1] <= n_steps:
+            break
+    knots = (path[used] != 0).argmax(axis=1)
     order = np.lexsort((-np.abs(path[used, knots]), knots))[:count]
     n_knots = knots[order[-1]] if len(order) == count else path.shape[1]
     return used[order], target - path[used, :n_knots].T @ directions[used]

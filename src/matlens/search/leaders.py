@@ -71,7 +71,7 @@ class Leaders:
     def offer(self, keys: Ints) -> None:
         """Score candidates exactly."""
         size = max(16, _BATCH_VALUES // self.nodes.n_rows)
-        parts = [self._scored(keys[first : first + size]) for first in range(0, len(keys), size)]
+        parts = [self.scored(keys[first : first + size]) for first in range(0, len(keys), size)]
         self.merge(*map(np.concatenate, zip(*parts, strict=True)))
 
     def merge(self, keys: Ints, scores: Floats, labels: Ints) -> None:
@@ -86,7 +86,8 @@ class Leaders:
         if len(order) == self.request.count:
             self.threshold = max(self.threshold, self.scores[-1] - 2 * _TIE)
 
-    def _scored(self, keys: Ints) -> tuple[Ints, Floats, Ints]:
+    def scored(self, keys: Ints) -> tuple[Ints, Floats, Ints]:
+        """Those of the candidates that are allowed and reach the threshold, with their scores and labels."""
         keys = keys[self.request.within_inputs(self.nodes, keys)]
         columns = self.nodes.evaluate(keys)
         projection = self.request.probe.project(columns)

@@ -42,10 +42,6 @@ class Ledger:
         self._pruned: set[Terms] = set()
         self._steps = 0
 
-    @staticmethod
-    def is_exact(share: float) -> bool:
-        return share < EXACT
-
     def best(self, size: int) -> Terms:
         """The best descriptor of a size; no terms if there is none yet."""
         return self._best[size].terms if size in self._best else ()
@@ -138,7 +134,7 @@ class Ledger:
         return front
 
     def _is_exact_fit(self, terms: Terms) -> bool:
-        return self.is_exact(self.problem.probe(self.nodes.evaluate(np.array(terms, dtype=np.int64)))[1])
+        return self.problem.probe(self.nodes.evaluate(np.array(terms, dtype=np.int64)))[1] < EXACT
 
     def _record(self, entry: Entry) -> Entry:
         size = len(entry.terms)

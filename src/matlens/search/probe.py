@@ -61,13 +61,26 @@ class Probe:
     def tasks(self) -> list[slice]:
         return [slice(first, last) for first, last in pairwise(self.edges.tolist())]
 
-    def project(self, columns: Floats) -> Projection:
+    def project(self, columns: Floats, floor: float = NEGLIGIBLE) -> Projection:
         """The exact answer for columns of shape (columns, rows); a column's is the same in any company."""
         shape = len(columns), len(self.edges) - 1
         result = Projection(np.empty(columns.shape), np.empty(shape), np.empty(shape), np.empty(len(columns)))
         columns = np.ascontiguousarray(columns)
-        _project(columns, self.scale, self.basis, self.residual, _marker(len(self.scale)), self.edges, *result)
+        _project(columns, self.scale, self.basis, self.residual, _marker(len(self.scale)), self.edges, floor, *result)
         return result
+
+    def holding(self, columns: Floats) -> tuple["Probe", float]:
+        """The probe with columns added to its basis, and the share of the squared residual that they leave."""
+        basis = np.vstack([self.basis, columns * self.scale, self.residual])
+        shape, marker = (1, len(self.edges) - 1), _marker(len(self.scale))
+        lengths, scratch, ones = np.empty(shape), (np.empty(shape), np.empty(1)), np.ones(len(marker))
+        for b in range(len(self.basis), len(basis)):
+            vector = basis[b : b + 1]
+            given = (vector.copy(), ones, basis[:b], self.residual, marker, self.edges, NEGLIGIBLE)
+            _project(*given, vector, lengths, *scratch)
+        share = float(np.square(lengths).sum())
+        residual = basis[-1] * np.repeat(lengths[0] / np.sqrt(share or 1), np.diff(self.edges))
+        return Probe(self.scale, basis[:-1], residual, self.edges), share
 
 
 @cache
@@ -83,6 +96,7 @@ def _project(
     residual: Floats,
     marker: Floats,
     edges: Ints,
+    floor: float,
     directions: Floats,
     lengths: Floats,
     dots: Floats,
@@ -108,7 +122,7 @@ def _project(
                         left += z[i] * z[i]
                 if left > 1e-4 * whole:
                     break
-            usable = NEGLIGIBLE * whole < left < np.inf
+            usable = floor * whole < left < np.inf
             lengths[c, t] = np.sqrt(left) if usable else 0.0
             factor = 1 / lengths[c, t]
             r, g, dot, mark = residual[first:last], marker[first:last], 0.0, 0.0

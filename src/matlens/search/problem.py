@@ -10,7 +10,7 @@ from matlens.search.probe import Probe
 from matlens.search.settings import SearchSettings
 
 # A fit that leaves less than this share of the target's squared spread is exact: only rounding remains.
-EXACT = 1e-19
+EXACT = 1e-17
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,10 +75,9 @@ class Problem:
     def probe(self, held: Floats) -> tuple[Probe, float]:
         """The probe that holds terms of shape (terms, rows), and the share of the squared error that they leave."""
         probe, error = self.start
-        for column in held:
-            probe = replace(probe, basis=np.vstack([probe.basis, probe.project(column[None]).directions]))
-        probe, left = self.probe_for(self.target * self.per_row(self.importance), probe.basis)
-        return probe, (left / error) ** 2 if error else 0.0
+        if not error:
+            return probe, 0.0
+        return probe.holding(held)
 
     def probe_for(self, values: Floats, basis: Floats) -> tuple[Probe, float]:
         """The probe whose residual is what the basis leaves of the values, and that residual's length."""

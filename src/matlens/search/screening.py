@@ -27,7 +27,7 @@ def screen(space: Space, request: Request) -> tuple[Ints, Floats]:
     leaders = Leaders(space.nodes, request)
     units = work_units(space, n_vectors, tile_width(space.nodes.n_rows, runtime.worker_memory), runtime.jobs)
     long = pass_cost(space, n_vectors) > _LONG_PASS
-    label, key = ("Screening", (request, len(space))) if long else ("", None)
+    label, key = ("Screening", (request, space.families, space.nodes.values)) if long else ("", None)
     for found in runtime.map(_screen_unit, (space, request), units, label=label, key=key):
         leaders.merge(found["keys"], found["scores"], found["labels"])
     return leaders.keys, leaders.scores

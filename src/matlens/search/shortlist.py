@@ -55,8 +55,8 @@ class Shortlist:
             left = self.present[:n_members, t] - sums[1:].sum(axis=0)
             scores += sums[0] / np.where(left > 1e-9, left, np.inf)
         scores *= self._request(probe, held).within_inputs(self.space.nodes, self.keys[:n_members])
-        best = np.argsort(-scores, kind="stable")[:_FROM_SHORTLIST]
-        return self.keys[best[scores[best] > 0]]
+        least = np.partition(scores, -_FROM_SHORTLIST)[-_FROM_SHORTLIST] if n_members > _FROM_SHORTLIST else 0
+        return self.keys[:n_members][(scores >= least) & (scores > 0)]
 
     def _request(self, probe: Probe, held: Terms) -> Request:
         settings = self.problem.settings

@@ -109,7 +109,7 @@ class SumTiles(Tiles):
         self.right = self._projected(right)
 
     def _projected(self, nodes: Ints) -> Projection:
-        projection = self.probe.project(self.nodes.columns(nodes))
+        projection = self.probe.project(self.nodes.columns(nodes), floor=1e-28)  # a sum may need all that is left
         directions = np.where(abs(projection.directions) < self.precision.flush**2, 0, projection.directions)
         return projection._replace(directions=directions.astype(self.precision.dtype))
 

@@ -1,0 +1,181 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from sklearn.linear_model import lars_path
+
+from matlens.errors import InputError
+from matlens.expressions.grammar import Depth
+from matlens.expressions.variables import Variable
+from matlens.runtime import Runtime
+from matlens.search import lasso, selection
+from matlens.search.engine import discover
+from matlens.search.pool import Pool
+from matlens.search.settings import SearchSettings
+from matlens.search.sisso import sisso
+
+
+def planted(seed=0, n_rows=100, noise=0.01):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0.5, 3, (n_rows, 6))
+    y = 1 + 2 * x[:, 0] * x[:, 1] / (x[:, 2] + x[:, 3]) - 1.5 * np.sqrt(x[:, 4]) * np.log(x[:, 5])
+    y += 0.3 * np.exp(x[:, 2]) / x[:, 4]
+    return x, y + rng.normal(0, noise * y.std(), n_rows)
+
+
+def found(x, y, weights=None, tasks=None, **settings):
+    variables, targets = [Variable(f"x{i}") for i in range(x.shape[1])], [Variable("y")] * 2
+    options = {"targets": targets, "groups": np.arange(len(y)), "weights": weights, "tasks": tasks}
+    return discover(variables, x, y, SearchSettings(**settings), **options)
+
+
+def best(discovery):
+    return discovery.ranked[discovery.n_terms - 1][0][0]
+
+
+def stored(space, problem):
+    keys = np.concatenate([chunk for family in space.families for chunk in family.chunks(1000)])
+    return Pool.of(space.nodes, problem, keys[np.argsort(space.nodes.n_operations(keys), kind="stable")])
+
+
+def test_the_deep_search_recovers_what_sisso_misses_and_finds_its_size():
+    x, y = planted()
+    formula = best(found(x, y))
+    assert set(map(str, formula.terms)) == {"x0*x1/(x2 + x3)", "sqrt(x4)*log(x5)", "exp(x2)/x4"}
+    assert best(found(x, y, n_terms=3, method="sisso")).train_rmse > 3 * formula.train_rmse
+
+
+def test_sisso_agrees_with_the_obvious_algorithm(posed, squared_error):
+    space, problem = posed(*planted(), space="depth1", n_terms=3, n_screened=5)
+    everything, kept, residual = stored(space, problem), [], problem.start[0].residual
+    for size, ranked in enumerate(sisso(space, problem).ranked, start=1):
+        kept += [i for i in np.argsort(-abs(everything.directions @ residual)) if i not in kept][:5]
+        subset = min(combinations(kept, size), key=lambda s: squared_error(problem, everything.directions[list(s)]))
+        assert set(Pool.of(space.nodes, problem, np.array(ranked[0])).labels) == set(everything.labels[list(subset)])
+        residual = problem.probe(everything.directions[list(subset)])[0].residual
+
+
+def test_the_papers_way_of_screening():
+    x, y = planted(noise=1)
+    options = {"space": "depth0", "n_terms": 3, "method": "sisso", "n_screened": 2}
+    assert len(found(x, y, **options).pool) == 6
+    plain, whole = (found(x, y, **options | {"space": "depth1", "whole_pool": flag}) for flag in (False, True))
+    assert all(a[0][0].train_rmse <= b[0][0].train_rmse for a, b in zip(whole.ranked, plain.ranked, strict=True))
+    assert len(whole.ranked[0]) == 6 > len(plain.ranked[0])
+    three = {"n_terms": 2, "n_screened": (1, 2), "screen_again": True}
+    assert len(found(x, y, **options | three).pool) == 3
+    assert len(found(x, y, **options | three | {"n_screened": (5, 2)}).pool) < 7
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_lasso_picks_the_pool_that_scikit_learn_does_on_the_stored_matrix(posed, monkeypatch, seed):
+    x, y = planted(seed, noise=0.1)
+    space, problem = posed(x[:, :4], y, space=Depth(2, ("+", "*", "/", "log")))
+    everything = stored(space, problem)
+    path = lars_path(everything.directions.T * 10, y - y.mean(), method="lasso", max_iter=100)[2]
+    entered = np.flatnonzero(path.any(axis=1))
+    expected = entered[np.argsort((path[entered] != 0).argmax(axis=1))][:20]
+    monkeypatch.setattr(lasso, "_NEWCOMERS", 5)
+    ours = Pool.of(space.nodes, problem, lasso.lasso_pool(space, problem, 20))
+    assert ours.labels.tolist() == everything.labels[expected].tolist()
+
+
+@pytest.mark.parametrize("method", ["deep", "sisso", "lasso", "l1l0"])
+@pytest.mark.parametrize("space", ["T2r", "depth1"])
+def test_every_method_shares_terms_between_tasks_on_every_space(method, space):
+    x, _ = planted(n_rows=60)
+    tasks = np.arange(60) % 2
+    first, second = x[:, 0] / x[:, 1], np.exp(x[:, 2])
+    y = np.where(tasks, 5 - 300 * first + 40 * second, 2 * first + 0.5 * second)
+    options = {"method": method, "space": space, "operators": ("*", "^-1", "exp") if space == "T2r" else None}
+    one, two = found(x[:, :3], y, tasks=tasks, n_terms=2, **options).ranked[1][0]
+    assert one.terms == two.terms
+    assert sorted(one.coefficients) == pytest.approx([0.5, 2])
+    assert (*sorted(two.coefficients), two.intercept) == pytest.approx((-300, 40, 5))
+
+
+@pytest.mark.parametrize("method", ["deep", "sisso", "lasso"])
+def test_one_and_two_workers_give_the_same_formulas(method):
+    x, y = planted(noise=0.3, n_rows=60)
+    results = []
+    for jobs in (1, 2):
+        with Runtime(jobs=jobs):
+            results.append(found(x[:, :3], y, method=method, max_terms=3, lasso_pool=8))
+    assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("method", ["deep", "sisso", "lasso"])
+def test_a_limit_on_inputs_holds_for_the_whole_formula(method):
+    x, y = planted()
+    discovery = found(x[:, :4], y, n_terms=2, max_inputs=1, max_operations=2, method=method)
+    formulas = [tasks[0] for size in discovery.ranked for tasks in size]
+    assert {formula.n_inputs for formula in formulas} == {1}
+    assert max(formula.n_terms for formula in formulas) == 2
+    assert max(term.n_operations for formula in formulas for term in formula.terms) <= 2
+
+
+def test_of_equal_formulas_the_simplest_is_given_and_an_exact_fit_ends_the_search():
+    x, _ = planted()
+    discovery = found(x[:, :3], 3 * x[:, 0] * x[:, 1] - 1, n_terms=2)
+    assert best(discovery).text() == "y = -1 + 3*x0*x1"
+    assert "no further term" in discovery.notes[0]
+
+
+def test_the_deep_search_shuns_a_term_that_fits_one_outlier():
+    x, _ = planted(n_rows=60)
+    x, y = x[:, :3], x[:, 0] + np.random.default_rng(0).normal(0, 0.3, 60)
+    x[0, 2], y[0] = 0.002, y[0] + 8
+
+    def heaviest_row(method):
+        values = best(found(x, y, n_terms=2, method=method)).term_values({f"x{i}": x[:, i] for i in range(3)})
+        squares = np.square(values - values.mean(axis=0))
+        return (squares.max(axis=0) / squares.sum(axis=0)).max()
+
+    assert heaviest_row("sisso") > 0.9 > heaviest_row("deep")
+
+
+@pytest.mark.parametrize(("strategy", "column"), [("cv-train", 0), ("cv-test", 1)])
+def test_a_strategy_ranks_by_its_mean_error_on_fresh_splits(posed, strategy, column):
+    space, problem = posed(*planted(noise=1, n_rows=40), space="depth1", n_terms=2, strategy=strategy, n_splits=8)
+    ranked = selection.by_strategy(sisso, space, problem, np.random.default_rng(5)).ranked[1]
+    rng = np.random.default_rng(5)
+    tests = [selection._random_test_rows(problem, rng) for _ in range(16)][8:]
+
+    def mean_error(terms):
+        design, errors = np.column_stack([np.ones(40), space.nodes.evaluate(np.array(terms)).T]), []
+        for test in tests:
+            residual = problem.target - design @ np.linalg.lstsq(design[~test], problem.target[~test])[0]
+            errors.append(np.sqrt(np.mean(residual[test if column else ~test] ** 2)))
+        return np.mean(errors)
+
+    assert len(ranked) > 1
+    assert ranked == sorted(ranked, key=mean_error)
+
+
+def test_the_choice_of_size():
+    errors = np.array([[3, 2, 1.99, 1], [3, 2, 2.01, 1], [3, 2.1, 2.09, 50]])
+    assert selection.choose_size(errors, [True] * 4) == 2
+    assert selection.choose_size(errors[:2], [True] * 4) == 4
+    assert selection.choose_size(errors[:2], [True, False, False, False]) == 1
+
+
+def test_the_front_trades_error_for_complexity():
+    front = [tasks[0] for tasks in found(*planted(), n_terms=3, space="depth1").front]
+    assert len(front) > 3
+    assert (np.diff([formula.complexity for formula in front]) > 0).all()
+    assert (np.diff([formula.train_rmse for formula in front]) < 0).all()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"method": "siso"}, "Did you mean 'sisso'"),
+        ({"n_terms": 0}, "at least 1"),
+        ({"operators": ("sqr",)}, "Did you mean 'sqrt'"),
+        ({"n_screened": 5}, "belongs to the method sisso"),
+        ({"n_terms": 9}, "needs at least 11 rows"),
+    ],
+)
+def test_bad_settings(settings, message):
+    with pytest.raises(InputError, match=message):
+        found(*planted(n_rows=10), **settings)
