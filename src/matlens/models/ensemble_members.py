@@ -1,0 +1,222 @@
+"""The ensemble's learners. Each fits all rows, and says how it predicts folds of them that it has not seen."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matlens.arrays import Floats, Ints, State
+from matlens.models.ensemble_design import CONDITION, FAMILIAR, FRACTION, OTHER, OWN, Design
+from matlens.models.gaussian_process import GaussianProcess, fit_process
+from matlens.models.trees import Trees
+
+MOST_PROCESS_ROWS = 5000
+
+_LARGE = 1000
+_TREES, _TRIAL_TREES = 120, 20
+_TRIAL_SPEED = 3
+_MOST_LEAVES = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """What a member learns from.
+
+    Attributes:
+        target: Values with mean 0 and variance 1, or class codes.
+        zero: Where zero lies on that scale if no value is below it, else None.
+        folds: The rows to hold out in turn.
+    """
+
+    design: Design
+    matrix: Floats
+    target: NDArray[Any]
+    weights: Floats
+    n_classes: int | None
+    zero: float | None
+    folds: Sequence[Ints]
+    seed: int
+
+    def columns(self, *kinds: int) -> Ints:
+        return np.flatnonzero(np.isin(self.design.kinds, kinds))
+
+    def outputs(self) -> Floats:
+        """The target as a column, or a 0/1 column for each class."""
+        return self.target[:, None] if self.n_classes is None else np.eye(self.n_classes)[self.target]
+
+
+@dataclass(frozen=True, eq=False)
+class TreeMember:
+    """Trees over some columns of the matrix."""
+
+    columns: Ints
+    trees: Trees
+
+    def predict(self, matrix: Floats) -> Floats:
+        return self.trees.predict(matrix[:, self.columns]).reshape(len(matrix), len(self.trees.baseline))
+
+    def to_state(self) -> State:
+        return {"columns": self.columns, "trees": self.trees.to_state()}
+
+
+@dataclass(frozen=True, eq=False)
+class ProcessMember:
+    """A Gaussian process over some columns of the matrix.
+
+    Attributes:
+        origins: Where a fraction's zero lies, NaN for other columns. The process sees the root of a fraction,
+            since the first percent of an element matters more than the fortieth.
+        factors: What each column is then multiplied by.
+        zero: If not None, the process models the root of the distance from this: errors in a positive quantity
+            grow with it.
+    """
+
+    columns: Ints
+    origins: Floats
+    factors: Floats
+    zero: float | None
+    process: GaussianProcess
+
+    def predict(self, matrix: Floats) -> Floats:
+        points = _rooted(matrix[:, self.columns], self.origins) * self.factors
+        return _from_process(self.process.predict(points), self.zero)
+
+    def to_state(self) -> State:
+        return vars(self) | {"process": self.process.to_state()}
+
+
+Member = TreeMember | ProcessMember
+Fitted = tuple[Member, list[Floats]]
+
+
+def member_from_state(state: State) -> Member:
+    if "trees" in state:
+        return TreeMember(state["columns"], Trees.from_state(state["trees"]))
+    return ProcessMember(**state | {"process": GaussianProcess.from_state(state["process"])})
+
+
+def learners(lesson: Lesson) -> dict[str, Callable[[Lesson], Fitted]]:
+    """The learners that suit the rows, by name."""
+    chosen = {"extra trees": _descriptor_trees, "gradient boosting": _boosting}
+    if len(lesson.columns(FRACTION)):
+        chosen["extra trees on fractions"] = _fraction_trees
+    if len(lesson.target) <= MOST_PROCESS_ROWS and len(lesson.columns(CONDITION, FRACTION, FAMILIAR, OWN)):
+        chosen["Gaussian process"] = _process
+    return chosen
+
+
+def _fraction_trees(lesson: Lesson) -> Fitted:
+    share = 1.0 if len(lesson.target) < _LARGE else 0.5
+    return _tree_member(lesson, lesson.columns(CONDITION, FRACTION), lambda trial: _forest(lesson, share, trial))
+
+
+def _descriptor_trees(lesson: Lesson) -> Fitted:
+    """A small table gains nothing from the unfamiliar descriptors, which would crowd out the rest."""
+    columns, share = lesson.columns(CONDITION, FRACTION, FAMILIAR, OWN), 0.5
+    if not len(lesson.columns(FRACTION)):
+        columns, share = np.arange(lesson.matrix.shape[1]), max(0.33, min(1.0, 20 / lesson.matrix.shape[1]))
+    elif len(lesson.target) >= _LARGE:
+        columns, share = np.arange(lesson.matrix.shape[1]), 0.25 if lesson.n_classes is None else 0.12
+    return _tree_member(lesson, columns, lambda trial: _forest(lesson, share, trial))
+
+
+def _forest(lesson: Lesson, share: float, trial: bool) -> Any:
+    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
+    return (ExtraTreesRegressor if lesson.n_classes is None else ExtraTreesClassifier)(
+        _TRIAL_TREES if trial else _TREES,
+        max_features=share,
+        max_leaf_nodes=_MOST_LEAVES if len(lesson.target) > _MOST_LEAVES else None,
+        random_state=lesson.seed,
+    )
+
+
+def _boosting(lesson: Lesson) -> Fitted:
+    """More rows get larger trees and more of them. Many classes, each with its own trees, get fewer rounds."""
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+    n_rows, n_columns = lesson.matrix.shape
+    n_bins = 63 if n_columns > 50 else 255
+    rounds = float(np.interp(n_rows, [600, 3000, 15000], [150, 400, 500]))
+    rate = float(np.interp(n_rows, [3000, 15000], [0.07, 0.1]))
+    if (lesson.n_classes or 0) > 2:
+        rounds, rate = max(30, 2 * rounds / (lesson.n_classes or 0)), 0.1
+
+    def booster(trial: bool) -> Any:
+        speed = _TRIAL_SPEED if trial else 1
+        return (HistGradientBoostingRegressor if lesson.n_classes is None else HistGradientBoostingClassifier)(
+            max_iter=round(rounds / speed),
+            learning_rate=rate * speed,
+            max_leaf_nodes=int(np.clip(n_rows // 110, 8, 48)),
+            min_samples_leaf=int(np.clip(n_rows // 10, 1, 5)),
+            max_features=float(np.clip(10 / n_columns, 0.15, 1)),
+            max_bins=n_bins,
+            l2_regularization=float(lesson.n_classes is not None),
+            early_stopping=False,
+            random_state=lesson.seed,
+        )
+
+    return _tree_member(replace(lesson, matrix=_snapped(lesson.matrix, n_bins)), np.arange(n_columns), booster)
+
+
+def _snapped(matrix: Floats, n_bins: int) -> Floats:
+    """Each value moved to the nearest of a few quantiles of its column.
+
+    The booster then splits midway between them, and skips its own weighted binning, which would take ten times
+    as long as the fit.
+    """
+    snapped = np.empty_like(matrix)
+    for index, column in enumerate(matrix.T):
+        if len(levels := np.unique(column.round(9))) > n_bins:
+            levels = levels[np.linspace(0, len(levels) - 1, n_bins).round().astype(int)]
+        snapped[:, index] = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, column)]
+    return snapped
+
+
+def _tree_member(lesson: Lesson, columns: Ints, learner: Callable[[bool], Any]) -> Fitted:
+    """The folds are predicted by a quicker trial version of the learner."""
+
+    def fit(rows: Ints, trial: bool) -> TreeMember:
+        fitted = learner(trial).fit(lesson.matrix[np.ix_(rows, columns)], lesson.target[rows], lesson.weights[rows])
+        convert = Trees.from_forest if hasattr(fitted, "estimators_") else Trees.from_booster
+        return TreeMember(columns, convert(fitted, lesson.n_classes))
+
+    rows = np.arange(len(lesson.target))
+    return fit(rows, False), [fit(np.delete(rows, fold), True).predict(lesson.matrix[fold]) for fold in lesson.folds]
+
+
+def _process(lesson: Lesson) -> Fitted:
+    """One term on the fractions and one on the descriptors, each with the conditions."""
+    design, columns = lesson.design, lesson.columns(CONDITION, FRACTION, FAMILIAR, OWN)
+    kinds = design.kinds[columns]
+    origins = np.where(kinds == FRACTION, -design.centres[columns] / design.spreads[columns], np.nan)
+    points = _rooted(lesson.matrix[:, columns], origins)
+    # Fractions keep their common unit, so that a rare element does not count for as much as a main one.
+    factors = np.where(kinds == FRACTION, np.sqrt(design.spreads[columns]), 1.0)
+    variances = np.bincount(kinds, (points * factors).var(axis=0), OTHER)
+    factors *= 1.2 / np.sqrt(variances[kinds])
+    terms = [term for term in ([FRACTION], [FAMILIAR, OWN]) if np.isin(kinds, term).any()] or [[]]
+    families = np.array(
+        [np.where(np.isin(kinds, [*term, CONDITION]), kinds + OTHER * t, -1) for t, term in enumerate(terms)]
+    )
+    families[families >= 0] = np.unique(families[families >= 0], return_inverse=True)[1]
+    outputs = lesson.outputs() if lesson.zero is None else np.sqrt(np.maximum(lesson.outputs() - lesson.zero, 0))
+    process, held_out = fit_process(points * factors, outputs, lesson.weights, families, lesson.folds, lesson.seed)
+    member = ProcessMember(columns, origins, factors, lesson.zero, process)
+    return member, [_from_process(part, lesson.zero) for part in held_out]
+
+
+def _rooted(points: Floats, origins: Floats) -> Floats:
+    fractions = np.isfinite(origins)
+    points[:, fractions] = np.sqrt(np.maximum(points[:, fractions] - origins[fractions], 0))
+    return points
+
+
+def _from_process(outputs: Floats, zero: float | None) -> Floats:
+    """Values, or probabilities from the regression on each class's 0/1 column."""
+    if outputs.shape[1] > 1:
+        outputs = np.maximum(outputs, 0)
+        return outputs / outputs.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+    return outputs if zero is None else np.maximum(outputs, 0) ** 2 + zero

@@ -1,0 +1,144 @@
+"""The covariance of the Gaussian process, and the search for its hyperparameters.
+
+The covariance is a sum of Matérn 3/2 terms, each over some of the inputs, plus noise. Every input has its own
+length scale. The scales maximise the marginal likelihood (Rasmussen and Williams 2006, eq. 5.8 and 5.9) under a
+prior that pulls those of one family of inputs towards a common value, which lets a few hundred rows bear them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from matlens.arrays import Floats, Ints, kernel
+
+JITTER = 1e-7
+
+_ITERATIONS = 20
+# The priors' standard deviations: of a log length scale within its family, and of every other logarithm.
+_WITHIN_FAMILY = 0.7
+_VAGUE = 2.0
+_ROWS_PER_BLOCK = 700
+_MOST_BLOCKS = 3
+
+
+class Covariance(NamedTuple):
+    """Each term's inverse length scales, zero for an input that it lacks; each term's variance; and the noise's."""
+
+    scales: Floats
+    variances: Floats
+    noise: float
+
+
+def best_covariance(points: Floats, targets: Floats, weights: Floats, families: Ints, seed: int) -> Covariance:
+    """The most probable covariance of targets with mean 0 and variance 1.
+
+    Args:
+        families: For each term and input, the family that shares a prior, from 0; -1 if the term lacks the input.
+    """
+    from scipy.optimize import minimize
+
+    loss = Loss(points, targets, weights, families, _blocks(points, seed))
+    bounds = [(-12, 6)] * loss.n_shared + [(None, None)] * int((families >= 0).sum())
+    options = {"maxiter": _ITERATIONS, "maxfun": 2 * _ITERATIONS}
+    found = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return loss.covariance(found.x)
+
+
+def matern(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """(1 + r) exp(-r), and exp(-r), for the distance r between each row of the first and each of the second."""
+    value = first @ second.T
+    _negative_distances(value, np.einsum("ij,ij->i", first, first), np.einsum("ij,ij->i", second, second))
+    decay = np.exp(value)  # NumPy's exponential is vectorised, and Numba's is not
+    np.subtract(1, value, out=value)
+    value *= decay
+    return value, decay
+
+
+@kernel
+def _negative_distances(products: Floats, first: Floats, second: Floats) -> None:
+    for i in range(len(first)):
+        for j in range(len(second)):
+            products[i, j] = -np.sqrt(max(first[i] + second[j] - 2 * products[i, j], 0.0))
+
+
+def _blocks(points: Floats, seed: int) -> list[Ints]:
+    """A few sets of rows that lie close together, whose likelihoods stand in for that of a large table."""
+    random = np.random.default_rng(seed)
+    blocks = [np.arange(len(points))]
+    while len(blocks[0]) > _ROWS_PER_BLOCK:
+        halves = []
+        for rows in blocks:
+            centred, along = points[rows] - points[rows].mean(axis=0), random.normal(size=len(rows))
+            for _ in range(4):  # towards the first principal component
+                along = centred @ (along @ centred)
+            halves += np.array_split(rows[np.argsort(along, kind="stable")], 2)
+        blocks = halves
+    return [blocks[i] for i in random.permutation(len(blocks))[:_MOST_BLOCKS]]
+
+
+@dataclass(frozen=True, eq=False)
+class Loss:
+    """The negative log posterior per target, with its gradient.
+
+    The parameters are the logarithms of each term's variance, of the noise and of each family's inverse length
+    scale, then each input's departure from its family in standard deviations of the prior.
+    """
+
+    points: Floats
+    targets: Floats
+    weights: Floats
+    families: Ints
+    blocks: Sequence[Ints]
+
+    @property
+    def n_shared(self) -> int:
+        return len(self.families) + 2 + int(self.families.max())
+
+    def covariance(self, parameters: Floats) -> Covariance:
+        n_terms, used = len(self.families), self.families >= 0
+        variances, noise, common, own = np.split(parameters, [n_terms, n_terms + 1, self.n_shared])
+        scales = np.zeros(self.families.shape)
+        scales[used] = np.exp(np.clip(common[self.families[used]] + _WITHIN_FAMILY * own, -30, 7))
+        return Covariance(scales, np.exp(variances) / n_terms, 0.1 * float(np.exp(noise[0])))
+
+    def __call__(self, parameters: Floats) -> tuple[float, Floats]:
+        covariance = self.covariance(parameters)
+        parts = [self._block(rows, covariance) for rows in self.blocks]
+        loss, by_scale, by_variance, by_noise = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
+        used = self.families >= 0
+        by_family = np.bincount(self.families[used], by_scale[used])
+        gradient = np.concatenate([by_variance, [by_noise], by_family, _WITHIN_FAMILY * by_scale[used]])
+        precision = np.where(np.arange(len(parameters)) < self.n_shared, _VAGUE**-2, 1.0)
+        return float(loss + precision @ parameters**2 / 2), gradient + precision * parameters
+
+    def _block(self, rows: Ints, covariance: Covariance) -> tuple[float, Floats, Floats, float]:
+        """The loss of some rows, and its slopes in the logarithms of the scales, the variances and the noise."""
+        from scipy.linalg import lapack
+
+        scales, variances, noise = covariance
+        targets, noises, n_targets = self.targets[rows], noise / self.weights[rows], self.targets.shape[1]
+        scaled = [(self.points[rows] * scale)[:, scale > 0] for scale in scales]
+        terms = [matern(points, points) for points in scaled]
+        matrix = np.diag(noises + JITTER)
+        for variance, (term, _) in zip(variances, terms, strict=True):
+            term *= variance
+            matrix += term
+        factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+        if failed:  # the line search steps back from a covariance that rounding has made indefinite
+            return 1e10, np.zeros_like(scales), np.zeros_like(variances), 0.0
+        dual = lapack.dpotrs(factor, targets, lower=True)[0]
+        loss = np.sum(dual * targets) / (2 * n_targets) + np.log(np.diag(factor)).sum()
+        inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+        slope = dual @ (dual.T / -n_targets)  # twice the slope in each entry of the matrix, once complete
+        slope += inverse
+        slope += inverse.T
+        slope[np.diag_indices(len(rows))] -= np.diag(inverse)
+        by_scale, by_variance = np.zeros_like(scales), np.zeros_like(variances)
+        for index, (points, (term, decay)) in enumerate(zip(scaled, terms, strict=True)):
+            by_variance[index] = np.vdot(slope, term) / 2
+            decay *= slope
+            pull = np.einsum("ij,ij->j", points, decay @ points) - decay.sum(axis=1) @ points**2
+            by_scale[index, scales[index] > 0] = variances[index] * pull
+        return loss, by_scale, by_variance, float(np.diag(slope) @ noises / 2)
