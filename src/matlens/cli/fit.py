@@ -54,12 +54,11 @@ def fit(
 ) -> None:
     """Find a formula, test it beside other models on held-out data, and write a report and a model file."""
     from matlens.cli import fit_terminal as terminal
-    from matlens.cli.progress import progress_bars
+    from matlens.cli.job import running
     from matlens.expressions.variables import variable_of
     from matlens.study.fit import run
     from matlens.study.fit_plan import FitSettings, make_plan
     from matlens.study.fit_result import FILES
-    from matlens.study.output import reserving
 
     settings = FitSettings(
         tuple(models or ()),
@@ -70,13 +69,7 @@ def fit(
         **vars(testing),
     )
     out = out or Path(f"{data.stem}-{variable_of(target[0]).name}"[:100])
-    replace = overwrite or dry_run or (resume and (out / "checkpoints").is_dir())
-    resuming = {"checkpoints": out / "checkpoints", "resume": resume, "overwrite": overwrite}
-    with (
-        reserving(out, FILES, replace),
-        progress_bars() as draw,
-        resources.runtime(progress=draw, **resuming) as runtime,
-    ):
+    with running(out, FILES, resources, overwrite, resume, dry_run) as replace:
         plan = make_plan(reading.read(data, target), settings, features.featuriser())
         terminal.show_plan(plan)
         if dry_run:
@@ -84,5 +77,4 @@ def fit(
         result = run(plan, on_formulas=terminal.show_first_formulas if plan.splits else None)
         terminal.show_findings(result.findings)
         result.write(out, replace)
-        runtime.discard_checkpoints()
     terminal.show_files(out, result.findings)

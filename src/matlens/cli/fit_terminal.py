@@ -13,6 +13,7 @@ from matlens.findings.fit import FitFindings
 from matlens.findings.fit_formulas import FormulaFindings
 from matlens.findings.fit_verdict import figure, verdict
 from matlens.readers.audit import counted
+from matlens.search.classify.boundary import Boundary
 from matlens.study.fit_plan import Plan
 
 _LABELS = {
@@ -40,7 +41,10 @@ def show_first_formulas(found: FormulaFindings) -> None:
     for n, size in found.sizes.items():
         metric = next(iter(size.train))
         say(f"{counted(n, 'term')}, training {_LABELS[metric]} {figure(size.train[metric])}")
-        say(*(f"    {_of_task(task)}{formula}" for task, formula in size.formulas.items()))
+        if isinstance(size.formula, Boundary):
+            say("    " + ",  ".join(map(str, size.formula.terms)))
+        else:
+            say(*(f"    {_of_task(task)}{formula}" for task, formula in size.formulas.items()))
 
 
 def show_findings(findings: FitFindings) -> None:
@@ -98,10 +102,13 @@ def _show_sizes(found: FormulaFindings, validations: Sequence[Validation]) -> No
 
 def _show_formula(found: FormulaFindings) -> None:
     heading(f"Formula with {counted(found.n_terms, 'term')}, {_CHOSEN_BY[found.chosen_by]}")
-    say(*(f"{_of_task(task)}{formula}" for task, formula in found.chosen.formulas.items()))
+    for task, formula in found.chosen.formulas.items():
+        say(f"{_of_task(task)}{formula}", *([formula.rule] if isinstance(formula, Boundary) else []))
     for variable in found.chosen.formula.variables:
-        as_headed = variable.description.startswith(variable.name) and variable_of(variable.description) == variable
-        say(f"    {variable.header}" + ("" if as_headed else f": {variable.description}"))
+        if not variable.description.startswith(variable.name) or variable_of(variable.description) != variable:
+            say(f"    {variable.header}: {variable.description}")
+        elif variable.unit:
+            say(f"    {variable.header}")
 
 
 def _metric(score: Score, metric: str) -> str:

@@ -8,8 +8,9 @@ from matlens.arrays import Floats
 from matlens.evaluation.scores import Score
 from matlens.expressions.expression import Expression
 from matlens.expressions.formula import Formula
+from matlens.search.classify.boundary import Boundary
 
-ByTask = dict[str, Formula]
+ByTask = dict[str, Formula | Boundary]
 """One set of terms with its coefficients for each task. Data with one task have it under the name ""."""
 
 
@@ -57,7 +58,7 @@ class Size:
     term_values: Floats
 
     @property
-    def formula(self) -> Formula:
+    def formula(self) -> Formula | Boundary:
         """The formula, or the first task's: the terms and their complexity are those of all tasks."""
         return next(iter(self.formulas.values()))
 
@@ -76,7 +77,7 @@ class Contender:
         on_front: Whether no other formula is both as simple and more accurate on the training rows.
     """
 
-    formula: Formula
+    formula: Formula | Boundary
     rank: int | None
     complexity: int
     train_rmse: float

@@ -15,6 +15,7 @@ from matlens.expressions.formula import Formula
 from matlens.findings.fit import FitFindings
 from matlens.findings.fit_formulas import ByTask, FormulaFindings, Size, mean_correlation
 from matlens.findings.fit_verdict import verdict
+from matlens.search.classify.boundary import Boundary
 
 
 def results_of(findings: FitFindings) -> State:
@@ -130,11 +131,13 @@ def _by_task(formulas: ByTask) -> State:
     return states[""] if "" in states else next(iter(states.values())) | {"tasks": states}
 
 
-def _formula(formula: Formula) -> State:
-    return {
-        "expression": formula.expression,
-        "train_rmse": formula.train_rmse,
-        "terms": [str(term) for term in formula.terms],
+def _formula(formula: Formula | Boundary) -> State:
+    state: State = {"expression": formula.expression, "train_rmse": formula.train_rmse}
+    state["terms"] = [str(term) for term in formula.terms]
+    if isinstance(formula, Boundary):
+        scores = dict(zip(formula.labels, map(_formula, formula.scores), strict=True))
+        return state | {"rule": formula.rule, "class_scores": scores}
+    return state | {
         "intercept": formula.intercept,
         "coefficients": formula.coefficients,
         "coefficient_units": [str(unit) for unit in formula.coefficient_units],

@@ -96,21 +96,25 @@ def run(plan: Plan, on_formulas: Callable[[FormulaFindings], None] | None = None
 
 
 def _fit_on_all_rows(plan: Plan, on_formulas: Callable[[FormulaFindings], None] | None) -> dict[str, Model]:
-    problem, seed = plan.problem, plan.settings.seed
-    models = {
-        name: fit_model(plan.recipes[name], problem, seed) for name in ("mean", "formula") if name in plan.recipes
-    }
-    if on_formulas and "formula" in models:
+    shared = plan.recipes, plan.problem, plan.settings.seed
+
+    def fitted(names: list[str], label: str) -> dict[str, Model]:
+        states = current().map(_fitted_state, shared, names, label=label, key=shared)
+        return {name: model_from_state(state) for name, state in zip(names, states, strict=True) if state}
+
+    models = fitted(["formula"], "") if "formula" in plan.recipes else {}
+    if on_formulas and models:
         on_formulas(formula_findings(plan, models["formula"], [], "search"))
-    others, shared = [name for name in plan.recipes if name not in models], (plan.recipes, problem, seed)
-    states = current().map(_fitted_state, shared, others, label="Fitting the other models", key=shared)
-    models |= {name: model_from_state(state) for name, state in zip(others, states, strict=True) if state}
+    models |= fitted([name for name in plan.recipes if name != "formula"], "Fitting the other models")
     return {name: models[name] for name in plan.recipes if name in models}
 
 
 def _fitted_state(shared: tuple[dict[str, Recipe], Problem, int], name: str) -> State:
+    """When time is up a search still gives its best so far, and the mean is always there to fall back on."""
     recipes, problem, seed = shared
-    return {} if current().should_stop() else model_to_state(fit_model(recipes[name], problem, seed))
+    if name not in ("formula", "mean") and current().should_stop():
+        return {}
+    return model_to_state(fit_model(recipes[name], problem, seed))
 
 
 def _choose_size(plan: Plan, model: Any, crossed: list[Validation]) -> str:
@@ -120,7 +124,11 @@ def _choose_size(plan: Plan, model: Any, crossed: list[Validation]) -> str:
     if model is None or not crossed or "formula" not in crossed[0].sizes or crossed[0].n_folds < 2:
         return "search"
     sizes = crossed[0].sizes["formula"]
-    model.choose_size(np.column_stack([_losses(sizes, str(n + 1)) for n in range(len(model.formulas))]))
+    names = [str(n) for n in range(1, len(model.formulas) + 1)]
+    if plan.problem.classes is None:
+        model.choose_size(np.column_stack([_losses(sizes, name) for name in names]))
+    else:  # F1 moves in steps, and would leave many sizes tied
+        model.choose_size(np.sqrt(np.column_stack([sizes.scores[name].folds["brier"] for name in names])))
     return "folds"
 
 

@@ -11,7 +11,6 @@ from matlens.evaluation.problem import Problem
 from matlens.evaluation.scores import Score
 from matlens.evaluation.splits import Split
 from matlens.evaluation.validation import Validation
-from matlens.expressions.formula import Formula
 from matlens.findings.fit_formulas import Contender, FormulaFindings, Recurrence, Size, correlations
 from matlens.models.formula_model import named_columns
 from matlens.models.per_task import task_masks
@@ -41,7 +40,8 @@ def _size(plan: Plan, model: Any, n: int, values: dict[str, Floats], validations
     term_values = formula.term_values(values)
     fixed, fixed_train, recurrence = None, None, None
     if validations and validations[0].split is not plan.holdout:
-        recurrence = _recurrence(formula, [o["terms"] for o in validations[0].outcomes[str(n)] if o])
+        searches = [outcome["terms"] for outcome in validations[0].outcomes[str(n)] if outcome]
+        recurrence = _recurrence([str(term) for term in formula.terms], searches)
         if problem.classes is None:
             intercept = np.ones((len(problem), int(plan.settings.search.fit_intercept)))
             fixed, fixed_train = _with_terms_fixed(problem, validations[0].split, np.hstack([intercept, term_values]))
@@ -57,8 +57,7 @@ def _size(plan: Plan, model: Any, n: int, values: dict[str, Floats], validations
     )
 
 
-def _recurrence(formula: Formula, searches: list[list[str]]) -> Recurrence:
-    own = [str(term) for term in formula.terms]
+def _recurrence(own: list[str], searches: list[list[str]]) -> Recurrence:
     counts = Counter(term for terms in searches for term in terms)
     others = [(term, count) for term, count in counts.most_common() if term not in own]
     return Recurrence(

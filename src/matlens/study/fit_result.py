@@ -13,6 +13,7 @@ from matlens.findings.fit import FitFindings
 from matlens.findings.fit_json import results_of
 from matlens.findings.fit_verdict import verdict
 from matlens.readers.write import write_csv
+from matlens.search.classify.boundary import Boundary
 from matlens.storage.predictor import MODEL_FILE, Predictor
 from matlens.study.output import staging
 
@@ -38,13 +39,13 @@ class Result:
         return self.findings.scores
 
     @property
-    def formulas(self) -> dict[int, Formula]:
+    def formulas(self) -> dict[int, Formula | Boundary]:
         """The formula of each size. Of several tasks, the first one's; ``findings.formula`` has all."""
         found = self.findings.formula
         return {n: size.formula for n, size in found.sizes.items()} if found else {}
 
     @property
-    def formula(self) -> Formula | None:
+    def formula(self) -> Formula | Boundary | None:
         """The formula of the chosen size."""
         return self.findings.formula.chosen.formula if self.findings.formula else None
 
