@@ -117,6 +117,7 @@ def test_a_column_of_tasks():
         (ALLOYS.assign(other=ALLOYS["alloy"][::-1].tolist()), {"target": "HV"}, "Pick one with --formula"),
         (ALLOYS.assign(w=[1, 2, -1, 1, 1, 1]), {"target": "HV", "weights": "w"}, "row 3.*negative"),
         (ALLOYS[["sample", "HV"]], {"target": "HV"}, "no numeric column"),
+        (ALLOYS.assign(alloy="x", formula=["SS316", "IN718"] * 3), {"target": "HV"}, "name of a grade"),
     ],
 )
 def test_mistakes_name_the_remedy(frame, options, message):

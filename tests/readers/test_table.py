@@ -152,3 +152,19 @@ def test_written_text_stays_text_in_a_spreadsheet(tmp_path):
     written = pd.read_csv(tmp_path / "out.csv")
     assert written["'=x"].tolist() == [f"'{cell}" for cell in cells[:5]] + cells[5:]
     assert set(written["y"]) == {-1.5}
+
+
+def test_merged_cells_and_a_header_in_two_tiers(tmp_path):
+    rows = [["Name", "Composition (at%)", None, None, "YS (MPa)"], [None, "Fe", "Cr", "Ni", None]]
+    rows += [["a", 70, 20, 10, 300], [None, None, 10, 20, 310], ["c", 50, 25, 25, 200]]
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cells in ("A1:A2", "B1:D1", "E1:E2", "B3:B4"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "t.xlsx")
+    rows[3][1] = 70
+    (tmp_path / "t.csv").write_text(text(rows))
+    for name in ("t.xlsx", "t.csv"):
+        data = read(tmp_path / name, "YS")
+        assert [material.name for material in data.materials] == ["Fe70Cr20Ni10", "Fe70Cr10Ni20", "Fe50Cr25Ni25"]

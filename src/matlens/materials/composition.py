@@ -14,7 +14,15 @@ from matlens.errors import InputError, unknown
 from matlens.materials import composition_labels as labels
 from matlens.materials.composition_case import METALS, check_capitals, restore_case
 from matlens.materials.composition_lists import Listing, Part, is_list, read_list, system_symbols, without_separators
-from matlens.materials.composition_terms import NUMBER, Amounts, Judgement, format_composition, is_whole, read_terms
+from matlens.materials.composition_terms import (
+    FLAT,
+    NUMBER,
+    Amounts,
+    Judgement,
+    format_composition,
+    is_whole,
+    read_terms,
+)
 from matlens.materials.composition_text import free_variable, plain_text, substitute, take_variables
 from matlens.materials.elements import ATOMIC_NUMBERS, atomic_masses
 
@@ -30,11 +38,10 @@ __all__ = [
 
 MAX_LENGTH = 2000
 
-_BARE = re.compile(r"(?:[A-Z][a-z]?+(?:\d++(?:\.\d++)?)?+)++", re.ASCII)
 _BRACKETED_AMOUNT = re.compile(rf"(?<=[A-Za-z)\]]) ?[({{] ?({NUMBER}(?:/\d+)?) ?(%?) ?[)}}]")
 _MISTYPED = [(r"A[1I](?=[\d.A-Z( -]|$)", "Al"), (r"T1(?=[\d.A-Z( -]|$)", "Ti"), (r"M0(?![.])", "Mo")]
 _ZERO_FOR_O = re.compile(r"C0(?=\d\d|0\.|[A-Z])")
-_NUMBERED_SAMPLE = re.compile(r"[A-Za-z][A-Z][a-z]? ?[1-9]\d{2,}[CK]?$")
+_NUMBERED_SAMPLE = re.compile(r"(?:[A-Z][a-z]?){3} ?[1-9]\d{2,}[CK]?$")
 _BASE = r"(?:Fe|Ni|Co|Ti|Al|Mg|Cu|Zr)"
 _AMOUNTS_BETWEEN = re.compile(rf"{_BASE}(?: [\d.]+ ?[A-Z][a-z]?)+")
 _DASHES_DROPPED = re.compile(rf"{_BASE}(?:[\d.]+[A-Z][a-z]?)+")
@@ -87,7 +94,7 @@ def read_composition(text: str, basis: str | None = None) -> Reading:
         raise InputError(f"it is longer than {MAX_LENGTH:,} characters")
     judgements: list[Judgement] = []
     stated, percent = None, False
-    if not _BARE.fullmatch(text) or free_variable(text):
+    if not FLAT.fullmatch(text) or free_variable(text):
         text, stated, percent = _formula_alone(text, judgements)
     if stated and basis and stated != basis:
         raise InputError(f"the text says {stated}% but the basis is given as {basis}; drop one of them")
@@ -98,7 +105,7 @@ def read_composition(text: str, basis: str | None = None) -> Reading:
             raise InputError(f"it is the trade spelling of {dashed}; write that, with (wt%) or (at%)")
         judgements.append(Judgement("a trade spelling is read as dash notation", f"as {dashed}"))
         text = dashed
-    if not _BARE.fullmatch(text) and is_list(text):
+    if not FLAT.fullmatch(text) and is_list(text):
         fractions = _from_listing(read_list(text, basis, judgements), basis)
     else:
         amounts = _subscripts(text, judgements)
@@ -124,7 +131,10 @@ def _mass(symbol: str) -> float:
 
 def _formula_alone(text: str, judgements: list[Judgement]) -> tuple[str, str | None, bool]:
     """The bare formula, the basis that the text states, and whether its variables are percentages."""
-    text, values, percent = take_variables(plain_text(text, judgements))
+    text = plain_text(text, judgements)
+    if FLAT.fullmatch(text) and not free_variable(text):
+        return text, None, False
+    text, values, percent = take_variables(text)
     text, stated = labels.stated_basis(text)
     text, equiatomic = labels.says_equiatomic(text)
     text = labels.without_labels(text.rstrip("% ") if values else text, judgements)
@@ -135,8 +145,9 @@ def _formula_alone(text: str, judgements: list[Judgement]) -> tuple[str, str | N
         judgements.append(Judgement("a variable is given its value", f"as {text}"))
     if name := free_variable(text):
         raise InputError(f"{name} has no value; add one, as in '({name} = 0.3)', or write the amount")
-    if len(found := _BRACKETED_AMOUNT.findall(text)) > 1 or not re.search(r"[({]\d+[)}]$", text):
-        text = _BRACKETED_AMOUNT.sub(r"\1\2", text) if found else text
+    found = _BRACKETED_AMOUNT.findall(text) if ")" in text or "}" in text else []
+    if len(found) > 1 or (found and not re.search(r"[({]\d+[)}]$", text)):  # a last "(2)" may number a sample
+        text = _BRACKETED_AMOUNT.sub(r"\1\2", text)
     if equiatomic:
         text = "".join(system_symbols(text) or [text])
         if stated == "wt" or len(set(re.findall(r"(?<=[A-Za-z])(?![a-z]) ?([\d.]*)", text))) > 1:
@@ -174,7 +185,7 @@ def _subscripts(text: str, judgements: list[Judgement]) -> Amounts:
         judgements.append(Judgement("letter case is restored"))
         amounts = read_terms(restored)
     else:
-        if re.search(r"[A-Z]{2}", text) and not METALS.issuperset(amounts.values):
+        if not METALS.issuperset(amounts.values) and re.search(r"[A-Z]{2}", text):
             check_capitals(text, amounts)
     _check_slips(text, amounts)
     numbers = amounts.values.values()
@@ -207,10 +218,14 @@ def _check_slips(text: str, amounts: Amounts) -> None:
     """Refuse what is a valid formula only by a slip of the keyboard or of the clipboard."""
     if "O." in text and _O_FOR_ZERO.search(text) and not amounts.whole:
         raise InputError(f"the letter O may be a zero, as in {_O_FOR_ZERO.sub('0', text)}; if not, write O0.")
-    slip = "Co" not in amounts.values and _ZERO_FOR_O.search(text)
+    if text.endswith("H2O") and re.search(r"\d\.\d*H2O$", text):
+        raise InputError("the dot may join two compounds or be a decimal point; write one formula for the whole")
+    if text.endswith(("BCC", "FCC", "HCP")):
+        raise InputError(f"{text[-3:]} is probably a phase; put a space before it")
+    slip = "C0" in text and "Co" not in amounts.values and _ZERO_FOR_O.search(text)
     if slip and (text[slip.end()].isdigit() or not amounts.numbered):
         raise InputError(f"the zero in C0 may be the letter o, as in {_ZERO_FOR_O.sub('Co', text)}")
-    if len(amounts.values) > 1 and _NUMBERED_SAMPLE.search(text) and not amounts.whole:
+    if max(amounts.values.values()) >= 100 and _NUMBERED_SAMPLE.search(text) and not amounts.whole:
         raise InputError("its last number is too large for an amount; put a label in [brackets]")
     if " " not in text:
         return
@@ -237,14 +252,15 @@ def _check_percentages(
     """Subscripts are ratios of atoms unless they are said to be percentages; then they must look the part."""
     values = amounts.values
     total = sum(values.values())
-    if len(values) == 1 or abs(total - 100) <= 0.5 or amounts.whole:
+    if len(values) == 1 or abs(total - 100) <= 0.5 or (amounts.numbered and is_whole(total)):
         return
     nearly = 90 <= total <= 110
     said_percent = basis == "wt" or percent or (stated is not None and max(values.values()) >= 5)
     if said_percent and not (amounts.numbered and (nearly or 0.9 <= total <= 1.1 or basis == "at")):
         raise InputError(
             f"its amounts total {total:g}, so they look like ratios of atoms and not like {basis or 'at'}%; "
-            "give percentages that total 100, name the balance as in 'Fe-18Cr-8Ni', or state no basis for this row"
+            "make them total 100, or name the balance as in 'Fe-18Cr-8Ni'; in a table that mixes notations, "
+            "drop --basis and add (wt%) to the rows that need it"
         )
     if nearly or said_percent:
         judgements.append(Judgement("percentages that miss 100 are rescaled", f"from a total of {total:g}"))

@@ -14,6 +14,7 @@ _BASIS = re.compile(
     rf"|(?P<wt>{_WEIGHT}[ .-]{{0,3}}{_PERCENT}|% ?{_WEIGHT}\b\.?|(?:% ?)?\bw/[ow]\b|\bby {_WEIGHT}\b)))"
     rf"|(?<=[(\[])(?:(?P<at_>at|atomic|molar)|(?P<wt_>{_WEIGHT}))\.?(?=[)\]])|(?P<wt__> wt\.?$)"
 )
+_BASIS_HINT = re.compile(r"(?i)%|/[ow]|at[.)\]io ]|mol|wg?t|mass|weight|gew|pct|cent|frac")
 _EQUAL = re.compile(r"(?i)(?<![\w-])(?<!non )(?<!near )(?<!nearly )(?<!not )equi[- ]?(?:atomic|molar)\b")
 
 # Abbreviations of phases, processes and classes of alloy. Many of them would pass as formulas.
@@ -31,6 +32,7 @@ _WORDS = (
 )
 _TEMPERATURE = r"\d{2,4} ?° ?C|\d{3,4} ?[CK]|77 ?K|\d{1,4} ?(?:h|min)\b|No\.? ?\d{1,4}"
 _KNOWN = rf"(?:{_TAGS}|{_WORDS})(?![A-Za-z\d]|\.\d)"
+_TAG = re.compile(_TAGS)
 _ONLY_KNOWN = re.compile(rf"(?:(?:{_KNOWN}|{_TEMPERATURE}|[α-γσ])[ +,;/&.-]*)++")
 _PREFIX = re.compile(rf"(?:(?:{_KNOWN}|[α-γ]'?)[ :-]+)++(?=[A-Za-z(\[{{])")
 _SUFFIX = re.compile(
@@ -80,6 +82,8 @@ def stated_basis(text: str) -> tuple[str, str | None]:
     >>> stated_basis("Ni-10 mass% Al")
     ('Ni-10 % Al', 'wt')
     """
+    if not _BASIS_HINT.search(text):
+        return text, None
     found = set()
 
     def removed(match: re.Match[str]) -> str:
@@ -95,7 +99,7 @@ def stated_basis(text: str) -> tuple[str, str | None]:
 
 def says_equiatomic(text: str) -> tuple[str, bool]:
     """The text without the word ``equiatomic``, and whether it was there."""
-    rest, count = _EQUAL.subn(" ", text)
+    rest, count = _EQUAL.subn(" ", text) if "equi" in text.lower() else (text, 0)
     return rest, count > 0
 
 
@@ -123,7 +127,7 @@ def check_not_a_name(text: str) -> None:
     """Refuse names of grades and phases, and marks for a missing value."""
     if _GRADE.fullmatch(text):
         raise InputError("it looks like the name of a grade; give the composition, as in 'Fe-18Cr-8Ni (wt%)'")
-    if re.fullmatch(_TAGS, text) or (text.isupper() and "+" in text and _ONLY_KNOWN.fullmatch(text)):
+    if _TAG.fullmatch(text) or (text.isupper() and "+" in text and _ONLY_KNOWN.fullmatch(text)):
         raise InputError("it names a phase or a process, and not a composition")
     if text.lower() in ("nan", "na", "n/a", "nd", "n.d", "none", "null") and text not in ("Na", "Nd"):
         raise InputError("it is probably a blank; fill it in (sodium nitride would be Na1N1)")

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 from matlens.errors import InputError
@@ -12,6 +13,10 @@ from matlens.materials.elements import ATOMIC_NUMBERS
 MAX_DEPTH = 20
 NUMBER = r"(?:\d++(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d++)?"
 
+FLAT = re.compile(r"(?:[A-Z][a-z]?+(?:\d{1,9}+(?:\.\d++)?)?+)++", re.ASCII)
+"""Symbols and decimal numbers, and nothing else."""
+
+_PAIR = re.compile(r"([A-Z][a-z]?)([\d.]*)")
 _AMOUNT = rf"(?: ?({NUMBER}(?:/\d+)?))?"
 _TOKEN = re.compile(rf" ?(?:([A-Z][a-z]?|[)\]}}]){_AMOUNT}|(\S))")
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
@@ -63,11 +68,16 @@ def format_composition(fractions: Mapping[str, float]) -> str:
     'Fe75Al25'
     """
     total = sum(fractions.values()) or 1.0
-    return "".join(f"{symbol}{100 * amount / total:.4g}" for symbol, amount in fractions.items() if amount)
+    return "".join([f"{symbol}{100 * amount / total:.4g}" for symbol, amount in fractions.items() if amount])
 
 
 def read_terms(text: str) -> Amounts:
     """The amounts in a formula that is free of labels and typography."""
+    if FLAT.fullmatch(text):  # most formulas; the general path gives the same at a third of the speed
+        pairs = _PAIR.findall(text)
+        values = {symbol: float(number or 1) for symbol, number in pairs}
+        if len(values) == len(pairs) and values.keys() <= ATOMIC_NUMBERS.keys():
+            return Amounts(values, all(map(itemgetter(1), pairs)), [])
     terms = _group(iter(_TOKEN.findall(text)), "", 0)
     judgements: list[Judgement] = []
     values = _amounts(terms, judgements)
@@ -131,19 +141,20 @@ def _amounts(terms: list[Term], judgements: list[Judgement]) -> dict[str, float]
     if not groups or len(terms) == 1:
         return multiplied
     shared = _added(parts, [n / (sum(part.values()) or 1) for n, part in zip(numbers, parts, strict=True)])
-    outer = sum(numbers)
+    outer, total = sum(numbers), sum(multiplied.values())
+    readings_differ = any(abs(shared[s] * total - n * outer) > 1e-4 * n * outer for s, n in multiplied.items())
     if is_whole(outer) and any(group.amount is not None for group in groups):
-        if format_composition(shared) != format_composition(multiplied):
+        if readings_differ:
             judgements.append(_share_judgement(parts, multiplied))
         return shared
     nearly = 80 <= outer <= 120 or (0.8 <= outer <= 1.2 and max(numbers) < 1)
-    if nearly and not is_whole(sum(multiplied.values())) and not _is_salt(groups, multiplied):
+    if nearly and not is_whole(total) and not _is_salt(groups, multiplied):
         raise InputError(
             f"the outer numbers total {outer:g}, so a bracket's number may be the group's share "
             f"({format_composition(shared)}) or multiply it ({format_composition(multiplied)}); "
             f"make them total {100 if outer > 2 else 1}"
         )
-    if any(_unusual(group) for group in groups) and format_composition(shared) != format_composition(multiplied):
+    if readings_differ and any(map(_unusual, groups)):
         judgements.append(Judgement("a bracket's number multiplies each element inside it"))
     return multiplied
 

@@ -21,14 +21,14 @@ _MARKUP = [
     (r"_\s*\{([^{}]*)\}", r"\1"),
     (r"\\(?:mathrm|mathit|mathbf|textrm|textit|textbf|text|ce|ch)\{((?:[^{}]|\{[^{}]*\})*)\}", r"\1"),
     (r"\\([%{}])", r"\1"),
-    (r"^([^_]*[A-Za-z])_(\d+)$", r"\1 \2"),
+    (r"^([^_]*[A-Za-z])_(\d+)$", r"\1 \2"),  # a lone last number may be an amount or a label
     (r"(?<=[A-Za-z)\]}])_(?=[\d.(]|[xyz](?![a-z]))", ""),
-    (r"(?<=\d)[,·•∙⋅‧](?=\d)|(?<=\d) ?\. (?=\d)|(?<=\d) \.(?=\d)", "."),
-    (r"-{2,}", "-"),
-    (r"[\s_]+", " "),
+    (r"_", " "),
 ]
 _REPLACEMENTS = [(re.compile(pattern), replacement) for pattern, replacement in _MARKUP]
-_ADDUCT = re.compile(r"[·•∙⋅] ?\d*H2O|\d\.\d*H2O$|O\d*[·•∙⋅]\d+[A-Z]\w*O")
+_UNUSUAL = re.compile(r"[^ -~]|[<$\\_^*&]")
+_DECIMAL_SIGN = re.compile(r"[,·•∙⋅‧](?<=\d.)(?=\d)|\.(?<=\d\.) (?=\d)| (?<=\d )\. ?(?=\d)")
+_ADDUCT = re.compile(r"[·•∙⋅] ?\d*H2O|O\d*[·•∙⋅]\d+[A-Z]\w*O")
 _VULGAR = re.compile(r"(\d*)([¼-¾⅐-⅞])")
 
 _ASSIGNMENT = re.compile(
@@ -37,6 +37,7 @@ _ASSIGNMENT = re.compile(
 )
 _SUBSTITUENT = re.compile(r"(?<![A-Za-z])([XM]) ?= ?([A-Z][a-z]?)(?= ?(?:$|[)\]]|[,;] ?[xyz] ?=))")
 _VARIABLE = r"(?:[xX](?!e)|(?<!D)y|z(?![rn])|δ)"
+_FREE = re.compile(r"[xyzδ](?:(?<=[A-WYZ\d)\]} +-].)|(?<=[A-Z][a-z].))(?<!Dy)(?![a-z])")
 _DECIMAL = r"(?:\d++(?:\.\d++)?|\.\d++)"
 _PRODUCT = rf"(?:(?:{_DECIMAL}\*?)?{_VARIABLE}|{_DECIMAL})(?:/{_DECIMAL})?"
 _SUM = rf"{_PRODUCT}(?: ?[-+] ?{_PRODUCT})*"
@@ -50,7 +51,14 @@ def plain_text(text: str, judgements: list[Judgement]) -> str:
     >>> plain_text("Al$_{0,5}$Co₂ Cr<sub>3</sub>", [])
     'Al0.5Co2 Cr3'
     """
-    text = "".join(c for c in html.unescape(text) if unicodedata.category(c) != "Cf").strip()
+    if _UNUSUAL.search(text):
+        text = _without_markup(text, judgements)
+    text = _DECIMAL_SIGN.sub(".", " ".join(text.split())).replace("--", "-")
+    return text.strip(" \"'“”‘’").rstrip(".,;").strip()
+
+
+def _without_markup(text: str, judgements: list[Judgement]) -> str:
+    text = "".join([c for c in html.unescape(text) if unicodedata.category(c) != "Cf"]).strip()
     text = re.sub(r"\$?\^\{?\\circ\}?\$?", "°", text).translate(_LOOKALIKES)
     if mark := next((m for m in re.finditer(rf"(?:{_RAISED}|[*†‡§])+", text) if m.end() == len(text)), None):
         judgements.append(Judgement("a label is set aside", f"without {mark[0]!r}"))
@@ -63,11 +71,13 @@ def plain_text(text: str, judgements: list[Judgement]) -> str:
         raise InputError("the dot may join two compounds or be a decimal point; write one formula for the whole")
     for pattern, replacement in _REPLACEMENTS:
         text = pattern.sub(replacement, text)
-    return text.strip(" \"'“”‘’").rstrip(".,;").strip()
+    return text
 
 
 def take_variables(text: str) -> tuple[str, dict[str, float], bool]:
     """The text without statements such as ``x = 0.3``, their values, and whether those are percentages."""
+    if "=" not in text:
+        return text, {}, False
     if statement := _SUBSTITUENT.search(text):
         rest = text[: statement.start()] + text[statement.end() :]
         text = re.sub(rf"{statement[1]}(?![a-w])", statement[2], rest)
@@ -106,8 +116,8 @@ def substitute(text: str, values: dict[str, float]) -> str:
 
 def free_variable(text: str) -> str | None:
     """The first letter that stands for an amount in a formula whose symbols have their proper case."""
-    match = re.search(r"(?:[A-WYZ][a-z]?|[\d)\]} +-])(x|(?<!D)y|z|δ)(?![a-z])", text)
-    return match[1] if match and not text.islower() else None
+    match = _FREE.search(text)
+    return match[0] if match and not text.islower() else None
 
 
 def _sum(expression: str, values: dict[str, float]) -> float:

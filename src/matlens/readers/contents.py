@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from matlens.arrays import Bools
+from matlens.materials.elements import ATOMIC_NUMBERS
 from matlens.materials.material import Material
 from matlens.readers.audit import Audit, Repeats, counted, listed, row_spans
 from matlens.readers.dataset import Dataset
@@ -23,7 +25,7 @@ def with_contents(audit: Audit, data: Dataset) -> Audit:
     if data.materials is not None:
         names, codes = [material.name for material in data.materials], _composition_codes(data.materials)
         distinct = dict(zip(codes, data.materials, strict=True)).values()
-        audit = replace(audit, elements=_counts(symbol for material in distinct for symbol in material.composition))
+        audit = replace(audit, elements=_counts(chain(*(material.composition for material in distinct))))
         # Structures of one composition differ in their arrangement; only the same file is a repeat.
         inputs["material"] = list(map(id, data.materials)) if data.schema.material == "structure" else codes
     if data.target is None:
@@ -47,9 +49,11 @@ def by_task(data: Dataset) -> list[tuple[str, Bools]]:
 
 def _composition_codes(materials: Sequence[Material]) -> list[int]:
     """A number that equal compositions share, however they were written."""
-    codes: dict[str, int] = {}
-    keys = (sorted((symbol, round(share * 1e6)) for symbol, share in m.composition.items()) for m in materials)
-    return [codes.setdefault(str(key), len(codes)) for key in keys]
+    sizes = [len(material.composition) for material in materials]
+    numbers = [ATOMIC_NUMBERS[symbol] for material in materials for symbol in material.composition]
+    shares = np.array([share for material in materials for share in material.composition.values()])
+    parts = pd.util.hash_array(np.round(shares * 1e6).astype(np.int64) * 128 + numbers)
+    return list(pd.factorize(np.add.reduceat(parts, np.cumsum(sizes) - sizes))[0].tolist())
 
 
 def _counts(labels: Iterable[str] | NDArray[Any]) -> tuple[tuple[str, int], ...]:

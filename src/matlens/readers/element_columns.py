@@ -102,9 +102,11 @@ def find_layout(
     matrix = np.column_stack([values[header] for header in chosen])
     marks = frozenset().union(*(parsed.marks for parsed in chosen.values()))
     amounts = _kind_of_amounts(matrix, marks, has_balance)
-    if amounts is None or (all(parsed.doubtful for parsed in chosen.values()) and amounts == "ratio"):
-        return None
     symbols = {header: parsed.symbol for header, parsed in chosen.items()}
+    if amounts == "ratio" and (basis == "wt" or all(parsed.doubtful for parsed in chosen.values())):
+        return None
+    if amounts is None or (amounts != "percent" and not has_balance and _are_steel_solutes(symbols, matrix)):
+        return None
     others = [header for header in found if header not in chosen]
     stated = _stated(marks, table)
     if stated and basis and stated != basis:
@@ -161,7 +163,9 @@ def _true_elements(found: dict[str, _Header], values: dict[str, Floats], has_bal
         if not is_minor and (miss := _miss(total - extra)) < least / 2:
             best, least = dropped, miss
     if has_balance or least > TOLERANCE:
-        best = tuple(header for header in doubtful if kept[header].symbol in _RARELY_ELEMENTS)
+        # With no total to go by: names that are seldom elements and, among molar ratios, counts such as N.
+        counts = [h for h in doubtful if not has_balance and np.all((values[h] >= 2) & (values[h] % 1 == 0))]
+        best = tuple(header for header in doubtful if kept[header].symbol in _RARELY_ELEMENTS or header in counts)
     return {header: parsed for header, parsed in kept.items() if header not in best}
 
 
@@ -191,6 +195,12 @@ def _kind_of_amounts(matrix: Floats, marks: frozenset[str], has_balance: bool) -
     present = matrix[matrix != 0]
     is_molar = len(present) and np.mean(present == 1) >= 0.3 and present.min() > 0 and present.max() <= 10
     return "ratio" if is_molar and not marks & {"wt", "percent"} else None
+
+
+def _are_steel_solutes(symbols: dict[str, str], matrix: Floats) -> bool:
+    """A steel's analysis lists no iron, and its small percentages may total about 1 by chance."""
+    is_analysis = {"C", "Mn"} <= set(symbols.values()) and "Fe" not in symbols.values()
+    return is_analysis and bool(np.mean(_deviations(matrix.sum(axis=1)) <= 0.005) < 0.9)
 
 
 def _stated(marks: frozenset[str], table: Table) -> str | None:

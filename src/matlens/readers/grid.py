@@ -13,6 +13,7 @@ from matlens.errors import InputError, unknown
 
 MAX_BYTES = 250_000_000
 MAX_COLUMNS = 20_000
+MAX_CELLS = 50_000_000
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _QUOTED = re.compile(r'"[^"]*"')
@@ -28,6 +29,7 @@ class Grid:
     lines: list[int]
     separator: str = ""
     sheet: str = ""
+    n_merged: int = 0
 
 
 class Exact(str):
@@ -126,13 +128,31 @@ def _workbook_grids(path: Path, sheet: str | int | None) -> Iterator[Grid]:
         with CalamineWorkbook.from_path(path) as book:
             visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
             for name in visible if sheet is None else [_sheet_name(str(sheet), book.sheet_names)]:
-                values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                rows = [[cell_text(value) for value in row] for row in values]
-                yield Grid(rows, list(range(1, len(rows) + 1)), sheet=name)
+                has_merges = path.suffix.lower() != ".ods"  # calamine cannot tell those of an ODS file
+                page = book.get_sheet_by_name(name, load_merged_cells=has_merges)
+                if page.end and (page.end[0] + 1) * (page.end[1] + 1) > MAX_CELLS:
+                    raise InputError(
+                        f"Sheet {name!r} of {path.name} spans more than {MAX_CELLS:,} cells. "
+                        "Delete any stray cell far from the table, or split it."
+                    )
+                rows = [[cell_text(value) for value in row] for row in page.to_python(skip_empty_area=False)]
+                n_filled = _fill_merged(rows, page.merged_cell_ranges if has_merges else [])
+                yield Grid(rows, list(range(1, len(rows) + 1)), sheet=name, n_merged=n_filled)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path.name} cannot be opened as a workbook ({error}). Save it again as .xlsx or CSV, with no password."
         ) from None
+
+
+def _fill_merged(rows: list[list[str]], ranges: list[tuple[tuple[int, int], tuple[int, int]]]) -> int:
+    """Give a cell that is merged down a column to each of its rows. Returns the number of cells filled."""
+    count = 0
+    for (top, left), (bottom, right) in ranges:
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+                count += 1
+    return count
 
 
 def _sheet_name(wanted: str, names: list[str]) -> str:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from itertools import zip_longest
 
 from matlens.errors import InputError
 from matlens.materials.composition import read_composition
@@ -67,7 +68,23 @@ def _unprefixed(header: str) -> str:
     return header.partition(":")[2].strip() or header
 
 
-def header_position(rows: list[list[str]], expected: Sequence[str]) -> int | None:
+def find_header(rows: list[list[str]], expected: Sequence[str]) -> tuple[list[str], int, str]:
+    """A table's headers (blank if it has none), the position of the row after them, and the text above them."""
+    position = _header_position(rows, expected)
+    if position is None:
+        return [""] * max(map(len, rows[:_SEARCHED])), 0, ""
+    header = rows[position]
+    if position and (joined := _two_tiers(rows[position - 1], header)):
+        header = joined
+    elif position + 1 < len(rows) and (joined := _two_tiers(header, rows[position + 1])):
+        header, position = joined, position + 1
+    above = " ".join(cell for row in rows[:position] for cell in row if cell and cell not in header)
+    if position + 2 < len(rows) and (joined := _with_units(header, *rows[position + 1 : position + 3])):
+        header, position = joined, position + 1
+    return header, position + 1, above
+
+
+def _header_position(rows: list[list[str]], expected: Sequence[str]) -> int | None:
     """Which row is the header, below any titles and metadata; None if the data start without one."""
     top = [position for position, row in enumerate(rows[:_SEARCHED]) if any(row)]
     filled = {position: [cell for cell in rows[position] if cell] for position in top}
@@ -125,15 +142,27 @@ def _is_numbering(cells: list[str]) -> bool:
     return cells == [str(number) for number in range(len(cells))]
 
 
-def with_units(headers: list[str], row: list[str]) -> list[str] | None:
+def _two_tiers(upper: list[str], lower: list[str]) -> list[str] | None:
+    """One header from two rows that fill each other's gaps, as where "wt%" spans Fe, Cr and Ni; else None."""
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    fill_gaps = any(a and a != b and b for a, b in pairs) and any(b and not a for a, b in pairs)
+    spans_both = any(a and b in ("", a) for a, b in pairs) and any(upper[2:])
+    if not (fill_gaps and spans_both) or any(map(_NUMERIC.fullmatch, upper + lower)) or _has_formula(lower):
+        return None
+    return [f"{a} {b}".strip() if b.startswith(("(", "[")) else b or a for a, b in pairs]
+
+
+def _with_units(headers: list[str], row: list[str], below: list[str]) -> list[str] | None:
     """The headers joined with a row of units under them, or None if the row is not one."""
-    units = [cell.strip("[]() ") for cell in row]
-    given = [unit for unit in units if unit not in ("", "-", "–", "1") and unit.lower() not in ("unit", "units")]
-    if not given or any(_NUMERIC.fullmatch(cell) for cell in row) or len(headers) < 2 or _has_formula(row):
+    pairs = [(h, "" if cell == h else cell.strip("[]() ")) for h, cell in zip_longest(headers, row, fillvalue="")]
+    given = [unit for _, unit in pairs if unit.lower() not in ("", "-", "–", "unit", "units")]
+    if not given or len(headers) < 2 or any(map(_NUMERIC.fullmatch, row)) or _has_formula(row):
         return None
-    if not all(split_header(f"T ({unit})")[1] for unit in given):
+    # W, S and K are units, but above a column of text they are an element or a label.
+    under = [cell for (_, unit), cell in zip(pairs, below, strict=False) if unit in given and cell]
+    if (under and not any(map(_NUMERIC.fullmatch, under))) or not all(split_header(f"T ({unit})")[1] for unit in given):
         return None
-    return [f"{h} ({unit})" if unit in given else h for h, unit in zip(headers, units, strict=True)]
+    return [f"{header} ({unit})" if unit in given else header for header, unit in pairs]
 
 
 def distinct(headers: Iterable[str]) -> list[str]:

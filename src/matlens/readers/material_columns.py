@@ -1,5 +1,6 @@
 """Finding where a table holds its materials, and reading them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
@@ -13,7 +14,7 @@ from matlens.materials.material import Material
 from matlens.readers.audit import listed
 from matlens.readers.dataset import Dataset
 from matlens.readers.element_columns import element_headers, find_layout, read_element_columns
-from matlens.readers.headers import MATERIAL_HEADER
+from matlens.readers.headers import MATERIAL_HEADER, matching
 from matlens.readers.ledger import Ledger
 from matlens.readers.schema import ElementLayout, Schema
 from matlens.readers.table import Table
@@ -35,6 +36,8 @@ def find_materials(
             return formula_schema(table, header, basis)
     layout = find_layout(table, free, elements, basis, balance)
     named = element_headers(table, free)
+    if layout is None and not (elements or balance) and (header := _meant_as_formulas(table, free)):
+        return formula_schema(table, header, basis)
     if layout is None and (elements or balance or basis):
         raise InputError(
             f"{table.name} has no column of formulas, and no element columns that total 100 or 1 "
@@ -60,6 +63,16 @@ def find_materials(
     if layout.others:
         ledger.notes.append(f"Named like elements but not read as such (see --element): {listed(layout.others)}.")
     return Schema("elements", elements=layout)
+
+
+def _meant_as_formulas(table: Table, free: list[str]) -> str | None:
+    """A column headed "formula" that cannot be read. Its faults are to be shown, and not passed over."""
+    for header in matching("formula", free) + matching("composition", free):
+        cells = set(table.cells[header])
+        are_labels = all(re.fullmatch(r"[A-Za-z]?\W?\d+", cell) for cell in cells)
+        if not are_labels and not is_numeric(list(cells)) and not any(map(_any_reading, sorted(cells)[:_SAMPLE])):
+            return header
+    return None
 
 
 def formula_schema(table: Table, header: str, basis: str | None) -> Schema:
@@ -173,7 +186,9 @@ def _material(entry: object, row: int, table: Table, schema: Schema) -> tuple[Ma
         reading = read_composition(entry, schema.basis)
     except (InputError, OSError) as error:
         return str(error).rstrip(".")
-    result = f"read as {format_composition(reading.fractions)}" if reading.judgements else ""
+    if not reading.judgements:
+        return Material(str(entry), reading.fractions), ()
+    result = f"read as {format_composition(reading.fractions)}"
     judgements = [Judgement(kind, f"{result}, {detail}".rstrip(", ")) for kind, detail in reading.judgements]
     return Material(str(entry), reading.fractions), judgements
 

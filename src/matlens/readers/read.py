@@ -18,7 +18,7 @@ from matlens.readers.material_columns import compare_with_element_columns, find_
 from matlens.readers.measurements import read_measurements
 from matlens.readers.roles import Roles
 from matlens.readers.schema import Schema
-from matlens.readers.selection import select_rows, names_tested
+from matlens.readers.selection import names_tested, select_rows
 from matlens.readers.sources import joined, open_source
 from matlens.readers.targets import check_varies, choose_task
 

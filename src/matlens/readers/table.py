@@ -15,7 +15,7 @@ from matlens.materials.convert import is_structure
 from matlens.materials.material import Material
 from matlens.readers import headers as names
 from matlens.readers.audit import RowNote, counted, listed
-from matlens.readers.grid import MAX_COLUMNS, Grid, cell_text, read_grids
+from matlens.readers.grid import MAX_CELLS, MAX_COLUMNS, Grid, cell_text, read_grids
 
 _PLAIN_DECIMAL = re.compile(r"(?![-+]?[1-9]\d{0,2}[.,]\d{3}$)[-+]?\d+([.,])\d+(?:[eE][-+]?\d+)?")
 
@@ -109,7 +109,7 @@ def read_table(
         raise InputError(f"{path.name} is empty. It needs a header row and rows of data.")
 
     def fit(grid: Grid) -> tuple[int, bool]:
-        header = grid.rows[names.header_position(grid.rows, expected) or 0]
+        header = names.find_header(grid.rows, expected)[0]
         return sum(bool(names.matching(name, header)) for name in expected), sum(map(bool, header)) > 1
 
     grid = max(grids, key=fit) if len(grids) > 1 else grids[0]
@@ -121,31 +121,39 @@ def read_table(
 
 
 def _from_grid(grid: Grid, path: Path, expected: Sequence[str]) -> Table:
-    position = names.header_position(grid.rows, expected)
-    first = 0 if position is None else position + 1
-    width = max(map(len, grid.rows[:100] if position is None else [grid.rows[position]]))
-    if width > MAX_COLUMNS:
-        raise InputError(f"{path.name} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Drop some.")
-    header = [""] * width if position is None else grid.rows[position]
+    header, first, above = names.find_header(grid.rows, expected)
+    width = len(header)
+    if width > MAX_COLUMNS or width * len(grid.rows) > MAX_CELLS:
+        raise InputError(
+            f"{path.name} has {width:,} columns and {len(grid.rows):,} rows; "
+            f"the limits are {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. Drop some."
+        )
     # A lone "" is how a one-column table records a blank cell; any other empty row is mere layout.
     kept = [i for i in range(first, len(grid.rows)) if any(grid.rows[i]) or (width == 1 and grid.rows[i])]
-    kept = [i for i in kept if grid.rows[i] != header or position is None]
-    _check_widths(grid, kept, width, path.name)
-    rows = [(grid.rows[i] + [""] * width)[:width] if len(grid.rows[i]) != width else grid.rows[i] for i in kept]
-    above = [" ".join(filter(None, row)) for row in grid.rows[: position or 0] if any(row)]
-    notes = [f"The header is on line {grid.lines[first - 1]}; the text above it is skipped."] if above else []
-    if position is None:
-        notes.append("There is no header row, so the columns are named 'column 1' and so on.")
-    elif rows and (joined := names.with_units(header, rows[0])):
-        notes.append(f"Line {grid.lines[kept[0]]} gives the columns' units.")
-        header, rows, kept = joined, rows[1:], kept[1:]
-    if not rows:
+    kept = [i for i in kept if grid.rows[i] != header or not any(header)]
+    if not kept:
         raise InputError(f"{path.name} has a header but no rows of data under it.")
+    _check_widths(grid, kept, width, path.name)
+    notes = []
+    if not any(header):
+        notes.append("There is no header row, so the columns are named 'column 1' and so on.")
+    if above:
+        notes.append(f"The data start on line {grid.lines[kept[0]]}; the text above the header is skipped.")
+    if grid.n_merged:
+        notes.append("A cell that is merged down a column counts for each of its rows.")
     header = [header[0].removeprefix("#").strip() or header[0], *header[1:]]
-    columns = zip(names.distinct(header), header, zip(*rows, strict=True), strict=True)
-    cells = {name: list(column) for name, typed, column in columns if typed or any(column)}
-    numbers, lines = list(range(1, len(rows) + 1)), [grid.lines[i] for i in kept]
-    return Table(path.name, cells, numbers, lines, {}, path.parent, grid.separator, " ".join(above), tuple(notes))
+    columns = zip(*((grid.rows[i] + [""] * width)[:width] for i in kept), strict=True)
+    named = zip(names.distinct(header), header, columns, strict=True)
+    return Table(
+        name=path.name,
+        cells={name: list(column) for name, typed, column in named if typed or any(column)},
+        rows=list(range(1, len(kept) + 1)),
+        lines=[grid.lines[i] for i in kept],
+        folder=path.parent,
+        separator=grid.separator,
+        preamble=above,
+        notes=tuple(notes),
+    )
 
 
 def _check_widths(grid: Grid, kept: list[int], width: int, name: str) -> None:

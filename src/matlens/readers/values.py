@@ -95,8 +95,8 @@ def is_blank(cell: str) -> bool:
 
 def is_numeric(cells: list[str]) -> bool:
     """Whether at least half of the filled cells are numbers; text among them is then a fault, not a category."""
-    filled = [cell for cell in cells if not _lacks_number(cell)]
-    sample = filled[:: len(filled) // 1000 + 1]
+    filled = [cell for cell in cells if cell not in _BLANKS]
+    sample = [cell for cell in filled[:: len(filled) // 500 + 1] if not _lacks_number(cell)]
     return bool(sample) and 2 * sum(map(_looks_numeric, sample)) >= len(sample)
 
 
@@ -114,9 +114,14 @@ def _looks_numeric(cell: str) -> bool:
 
 def read_numbers(table: Table, header: str) -> Numbers:
     """A column's numbers, in the unit of its header."""
+    cells = table.cells[header]
+    if table.separator == "," or all(type(cell) is Exact for cell in cells):  # a point is then a decimal point
+        values = np.array([float(cell) for cell in cells] if all(map(_PLAIN.fullmatch, cells)) else [np.inf])
+        if np.isfinite(values).all():
+            return Numbers(values)
     column = _Column(table, header)
     numbers = Numbers(np.full(len(table), np.nan))
-    for position, cell in enumerate(table.cells[header]):
+    for position, cell in enumerate(cells):
         if _lacks_number(cell):
             continue
         try:
@@ -202,7 +207,7 @@ class _Column:
             return False
         sign, separator = match[1], self.table.separator
         own, has_hundreds = self._habits
-        if own == {sign} or (sign == "." and "," not in own and separator in (",", "")):
+        if own == {sign} or (sign == "." and "," not in own and separator == ","):
             return False
         signs = own or self.table.decimal_signs
         if has_hundreds and sign not in signs and (signs or (sign == "," and separator != ";")):
