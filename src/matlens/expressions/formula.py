@@ -82,15 +82,20 @@ class Formula:
     @property
     def expression(self) -> str:
         """The right-hand side as Python text, with every digit."""
-        return self._printed("text", _EXACT_DIGITS)
+        return " ".join(self._summands("text", _EXACT_DIGITS))
 
     def text(self) -> str:
         """The equation for reading, rounded to :attr:`digits`."""
-        return f"{self.target.name} = {self._printed('text', self.digits)}"
+        return f"{self.target.name} = {' '.join(self._summands('text', self.digits))}"
 
     def latex(self) -> str:
         """The equation in LaTeX, without dollar signs, rounded to :attr:`digits`."""
-        return f"{self.target.typeset} = {self._printed('latex', self.digits)}"
+        return " ".join(self.latex_parts())
+
+    def latex_parts(self) -> list[str]:
+        """The equation in LaTeX, in pieces between which a line may break."""
+        first, *rest = self._summands("latex", self.digits)
+        return [f"{self.target.typeset} = {first}", *rest]
 
     def python(self) -> str:
         """The source of a stand-alone function ``predict``, which needs only NumPy."""
@@ -116,7 +121,7 @@ class Formula:
     def _repr_latex_(self) -> str:
         return f"${self.latex()}$"
 
-    def _printed(self, style: Literal["text", "latex"], digits: int) -> str:
+    def _summands(self, style: Literal["text", "latex"], digits: int) -> list[str]:
         parts = [_number(self.intercept, style, digits)] if self.intercept or not self.terms else []
         for coefficient, term in zip(self.coefficients, self.terms, strict=True):
             body = term.printed(style, PRODUCT)
@@ -124,7 +129,7 @@ class Formula:
             size = _number(abs(coefficient), style, digits) + product
             sign = "-" if coefficient < 0 else "+"
             parts.append(f"{sign} {size}" if parts else sign.strip("+") + size)
-        return " ".join(parts)
+        return parts
 
     def to_state(self) -> State:
         return {

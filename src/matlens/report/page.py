@@ -1,0 +1,62 @@
+"""Self-contained HTML pages from the package's templates, in which all text is escaped."""
+
+import base64
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from latex2mathml.converter import convert
+from markupsafe import Markup
+
+from matlens import __version__
+from matlens.findings.fit_verdict import figure
+from matlens.runtime.files import replacing
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A drawn figure. ``name`` is its file's, without the suffix."""
+
+    name: str
+    caption: str
+    svg: bytes
+
+    @property
+    def address(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
+
+
+def write_page(template: str, path: Path, pictures: list[Picture], folder: Path | None, **context: Any) -> None:
+    """Write a page that holds its pictures, and save each of them in ``folder`` too, if one is given.
+
+    The template gets the pictures by name as ``pictures``, and the filters ``figure`` (a number for reading)
+    and ``math`` (LaTeX that matlens made, typeset as MathML).
+    """
+    html = _environment().get_template(template).render(pictures={p.name: p for p in pictures}, **context)
+    with replacing(path) as temporary:
+        temporary.write_text(html, encoding="utf-8")
+    if folder is not None:
+        for picture in pictures:
+            with replacing(folder / f"{picture.name}.svg") as temporary:
+                temporary.write_bytes(picture.svg)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("matlens.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"figure": figure, "math": _math}
+    environment.globals |= {"version": __version__, "zip": zip}
+    return environment
+
+
+def _math(latex: str) -> Markup:
+    # Users' names reach LaTeX only as identifiers, so none can hold markup.
+    return Markup(convert(latex).replace('display="inline"', 'displaystyle="true"'))
