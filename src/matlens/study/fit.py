@@ -171,9 +171,8 @@ def _intervals(
 
 
 def _remarks(plan: Plan, models: dict[str, Model], crossed: list[Validation]) -> list[str]:
-    remarks = [note for model in models.values() for note in getattr(model, "notes", ())]
     formula: Any = models.get("formula")
-    remarks += formula.discovery.notes if formula else ()
+    remarks = list(formula.discovery.notes) if formula else []
     if missing := [name for name in plan.recipes if name not in models]:
         remarks.append(f"Not fitted, as the run was cut short: {', '.join(missing)}.")
     finished = {validation.split.kind: validation.n_folds for validation in crossed}

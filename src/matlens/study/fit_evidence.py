@@ -14,7 +14,7 @@ from matlens.evaluation.validation import Validation
 from matlens.findings.fit_formulas import Contender, FormulaFindings, Recurrence, Size, correlations
 from matlens.models.formula_model import named_columns
 from matlens.models.per_task import task_masks
-from matlens.search.engine import Discovery
+from matlens.search.discovery import Discovery
 from matlens.study.fit_plan import Plan
 
 # SISSO jobs can keep tens of thousands of candidates and formulas; no reader looks at more than these.
@@ -84,7 +84,7 @@ def _with_terms_fixed(problem: Problem, split: Split, design: Floats) -> tuple[S
     return Score.of(problem, split.folds, tested), np.array(train_errors)
 
 
-def _contenders(found: Discovery) -> tuple[Contender, ...]:
+def _contenders(found: Discovery[Any]) -> tuple[Contender, ...]:
     ranks = {formulas: rank for size in found.ranked for rank, formulas in enumerate(size[:_RANKS_SHOWN], 1)}
     contenders = [
         Contender(

@@ -108,6 +108,10 @@ def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | 
     }
     recipes = _recipes(problem, targets, settings)
     notes = [*featuriser.notes, *notes, *(_rare_classes(problem, splits[0]) if splits else [])]
+    if "ensemble" in recipes:
+        from matlens.models.ensemble import filled_gaps
+
+        notes += filled_gaps(problem.inputs)
     return Plan(dataset, settings, featuriser, whole, problem, targets, recipes, tuple(splits), holdout, tuple(notes))
 
 
