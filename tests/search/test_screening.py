@@ -8,7 +8,8 @@ from matlens.expressions.grammar import Depth, Tiers
 from matlens.runtime import Runtime
 from matlens.search import patches, screening
 from matlens.search.leaders import Request
-from matlens.search.screening import keys_at, screen
+from matlens.search.patches import keys_at
+from matlens.search.screening import screen
 from matlens.search.tiles import Precision, tiles_for
 
 GRAMMAR = Depth(2, ("+", "-", "*", "/", "|-|", "exp", "^-1"))
@@ -119,3 +120,12 @@ def test_limits_on_values_and_inputs(posed):
     assert len(keys) == 30
     assert ((sizes >= 1) & (sizes <= 4)).all()
     assert all(len({v.name for v in space.nodes.expression(key).variables} | {"x0"}) <= 2 for key in keys)
+
+
+@pytest.mark.parametrize(("kind", "options"), [CASES[0], CASES[1], CASES[5]])
+def test_the_gpu_code_on_jaxs_cpu_device_gives_the_same_pass(posed, kind, options):
+    space, problem = posed(*table(kind), space=GRAMMAR, **options)
+    request = Request(problem.probe(space.nodes.values[:1])[0], 300)
+    expected = screen(space, request)
+    with Runtime(device="gpu"):
+        np.testing.assert_array_equal(screen(space, request), expected)

@@ -5,11 +5,14 @@ A candidate is one integer, its *key*: an operator's code and the numbers of its
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from matlens.arrays import Ints
 from matlens.expressions.operators import Operator
+
+_Keys = TypeVar("_Keys", int, Ints)
 
 _BITS = 28
 MAX_NODES = 2**_BITS
@@ -21,7 +24,7 @@ def pack(code: int | Ints, left: Ints, right: int | Ints = 0) -> Ints:
     return np.asarray(next(parts) << 2 * _BITS | next(parts) << _BITS | next(parts))
 
 
-def unpack(keys: Ints) -> tuple[Ints, Ints, Ints]:
+def unpack(keys: _Keys) -> tuple[_Keys, _Keys, _Keys]:
     """The operator codes, left nodes and right nodes of keys."""
     return keys >> 2 * _BITS, keys >> _BITS & MAX_NODES - 1, keys & MAX_NODES - 1
 

@@ -90,12 +90,12 @@ class Formula:
 
     def latex(self) -> str:
         """The equation in LaTeX, without dollar signs, rounded to :attr:`digits`."""
-        return " ".join(self.latex_parts())
+        return f"{self.target.typeset} = {' '.join(self._summands('latex', self.digits))}"
 
     def latex_parts(self) -> list[str]:
         """The equation in LaTeX, in pieces between which a line may break."""
         first, *rest = self._summands("latex", self.digits)
-        return [f"{self.target.typeset} = {first}", *rest]
+        return [f"{self.target.typeset} = {first}", *("{}" + part for part in rest)]
 
     def python(self) -> str:
         """The source of a stand-alone function ``predict``, which needs only NumPy."""
@@ -124,9 +124,9 @@ class Formula:
     def _summands(self, style: Literal["text", "latex"], digits: int) -> list[str]:
         parts = [_number(self.intercept, style, digits)] if self.intercept or not self.terms else []
         for coefficient, term in zip(self.coefficients, self.terms, strict=True):
-            body = term.printed(style, PRODUCT)
-            product = (body[1:] if body.startswith("1/") else "*" + body) if style == "text" else r"\," + body
-            size = _number(abs(coefficient), style, digits) + product
+            body, number = term.printed(style, PRODUCT), _number(abs(coefficient), style, digits)
+            over, times = ("1/", "*") if style == "text" else (r"\frac{1}", r"\,")
+            size = body.replace("1", number, 1) if body.startswith(over) else number + times + body
             sign = "-" if coefficient < 0 else "+"
             parts.append(f"{sign} {size}" if parts else sign.strip("+") + size)
         return parts

@@ -58,6 +58,7 @@ class Nodes:
     ) -> None:
         self.guarded = guarded
         self.memory = memory
+        self._expressions: dict[int, Expression] = {}
         self._unit_numbers: dict[Unit, int] = {}
         self._marker = np.random.default_rng(0).uniform(1, 2, (2, values.shape[1]))
         table = self._described(np.ascontiguousarray(values, dtype=float))
@@ -139,14 +140,18 @@ class Nodes:
         return np.asarray(counts[left] + (codes > 0) + _is_binary(codes) * counts[right])
 
     def expression(self, key: int) -> Expression:
-        code, left, right = (int(part) for part in unpack(np.asarray(key)))
-        if code == 0 and left < len(self.variables):
-            return Expression(self.variables[left])
-        if code == 0:
-            return self.expression(self.table["key"][left])
-        operator = OPERATORS[code - 1]
-        operands = (self.expression(self.table["key"][node]) for node in (left, right)[: operator.arity])
-        return Expression(operator, tuple(operands))
+        code, left, right = unpack(int(key))
+        if code:
+            operator = OPERATORS[code - 1]
+            return Expression(operator, tuple(map(self._node_expression, (left, right)[: operator.arity])))
+        return self._node_expression(left)
+
+    def _node_expression(self, node: int) -> Expression:
+        if node not in self._expressions:
+            leaf = node < len(self.variables)
+            made = Expression(self.variables[node]) if leaf else self.expression(self.table["key"][node])
+            self._expressions[node] = made
+        return self._expressions[node]
 
     def sources(self, keys: Ints) -> Bools:
         """Which distinct inputs each candidate uses, shape (candidates, inputs)."""

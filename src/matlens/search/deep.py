@@ -6,23 +6,25 @@ prunes back, swaps each term with the others held, and solves l0 on what it has 
 fill a stored shortlist; the many small steps run on the shortlist, and further whole passes confirm them.
 """
 
-from math import comb
+from functools import cache
 
 import numpy as np
 
 from matlens.expressions.space import Space
 from matlens.runtime import current
-from matlens.search.l0 import best_subsets
+from matlens.search.l0 import best_subsets, scan_cost
 from matlens.search.ledger import Ledger
 from matlens.search.outcome import Outcome, Terms
 from matlens.search.pool import Pool
 from matlens.search.problem import EXACT, Problem
+from matlens.search.settings import SearchSettings
 from matlens.search.shortlist import Shortlist
 from matlens.search.sisso import as_terms, solve_sizes
 
 OVERSHOOT = 5
 _ROUNDS = 4
-_SUBSETS = 1e6
+_RESTARTS = 3
+_L0_NANOSECONDS = 1.5e7
 _REFITTED = 8
 _POOL = 400
 
@@ -32,13 +34,15 @@ def deep(space: Space, problem: Problem) -> Outcome:
     search = _Search(space, problem)
     largest = problem.settings.largest
     search.grow((), search.reach, whole=True)
+    search.settle()
     for _ in range(_ROUNDS):
-        search.settle()
         before = search.ledger.leaders(largest)
         for size in search.wanted:
             search.swap(search.ledger.best(size), whole=True)
         search.grow(search.ledger.best(largest), search.reach, whole=True)
         search.settle()
+        if search.ledger.leaders(largest) == before:
+            search.restart()
         if search.ledger.leaders(largest) == before:
             break
     return search.outcome()
@@ -52,6 +56,18 @@ def quick(space: Space, problem: Problem) -> Outcome:
         search.grow(search.ledger.best(size - 1), size, whole=False)
         search.swap(search.ledger.best(size), whole=False)
     return search.outcome()
+
+
+@cache
+def pool_room(size: int) -> int:
+    """The most candidates on which l0 is solved for a size. It shrinks fast, so for many terms swaps do the work."""
+    return max(n for n in range(size, _POOL + 1) if scan_cost(n, size) <= _L0_NANOSECONDS)
+
+
+def expected_passes(settings: SearchSettings) -> int:
+    """About how many whole passes a search takes."""
+    swaps = settings.largest if settings.n_terms else settings.largest**2 // 2
+    return settings.largest + OVERSHOOT + 2 * (swaps + OVERSHOOT) + _RESTARTS
 
 
 class _Search:
@@ -98,10 +114,18 @@ class _Search:
             if other and self.ledger.prefers(other, terms):
                 terms = other
 
+    def restart(self) -> None:
+        """Overshoot from each term of the best descriptor alone. Two wrong terms can prop each other up."""
+        for term in self.ledger.best(self.largest)[:_RESTARTS]:
+            self.extend((term,), whole=True)
+            self.swap(self.grow((term,), self.reach, whole=False), whole=False)
+        for terms in self.ledger.top(self.largest - 1, _RESTARTS):
+            self.swap(self.extend(terms, whole=True), whole=False)
+        self.settle()
+
     def solve(self, size: int) -> None:
         """Exact l0 on as many of the most promising candidates as the budget of subsets allows."""
-        room = max(n for n in range(size, _POOL + 1) if comb(n, size) <= _SUBSETS)
-        keys = self.ledger.promising(size, room)
+        keys = self.ledger.promising(size, pool_room(size))
         if self._solved.get(size) == keys.tobytes():
             return
         self._solved[size] = keys.tobytes()

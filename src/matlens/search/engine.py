@@ -12,6 +12,7 @@ from matlens.expressions.space import Space
 from matlens.expressions.variables import Variable
 from matlens.runtime import current
 from matlens.search import selection
+from matlens.search.cost import Cost, cost_of
 from matlens.search.deep import deep, quick
 from matlens.search.discovery import Discovery
 from matlens.search.fitting import fit_formulas
@@ -47,6 +48,7 @@ def discover(
     """
     problem, values = pose(values, target, settings, groups, weights, tasks)
     space = build_space(variables, values, settings)
+    cost_of(space, problem.settings, len(targets))
     rng = np.random.default_rng(seed)
     method = _METHODS[settings.method]
     if not len(space) or not problem.start[1]:
@@ -62,6 +64,11 @@ def discover(
         n_terms = _validated_size(quick if method is deep else method, space, problem, gains, rng)
     found = _fitted(space, problem, outcome, targets)
     return replace(found, n_terms=n_terms, gains=tuple(gains), notes=(*outcome.notes, *_notes(problem, best)))
+
+
+def estimate(variables: Sequence[Variable], values: Floats, settings: SearchSettings, n_tasks: int = 1) -> Cost:
+    """What :func:`discover` would cost on values of shape (rows, variables); an InputError if it cannot run."""
+    return cost_of(build_space(variables, np.ascontiguousarray(values.T), settings), settings, n_tasks)
 
 
 def pose(
@@ -95,6 +102,10 @@ def pose(
 
 def build_space(variables: Sequence[Variable], values: Floats, settings: SearchSettings) -> Space:
     """The settings' space on values of shape (variables, rows). Only the deep search guards against poles."""
+    if current().device == "gpu":
+        from matlens.search.gpu import require_gpu
+
+        require_gpu()
     grammar = settings.grammar(variables)
     return grammar.build(variables, values, settings.method == "deep", current().free_memory // 3)
 

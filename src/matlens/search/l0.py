@@ -21,6 +21,7 @@ from matlens.search.problem import Problem
 
 _UNIT_SUBSETS = 1e9
 _SHARED_SUBSETS = 2e7
+_MOST_UNITS = 1e5
 # The Gram matrix gives squared errors, as shares of the whole, to about this.
 _ROUNDING = 1e-11
 
@@ -62,11 +63,16 @@ def best_subsets(nodes: Nodes, problem: Problem, pool: Pool, size: int, count: i
     return best
 
 
+def scan_cost(n_columns: int, size: int) -> float:
+    """Roughly the nanoseconds that one core takes for a task's subsets: mostly per subset, some per inner loop."""
+    return 0.25 * size * comb(n_columns, size) + 15 * size * comb(n_columns, size - 1)
+
+
 def _units(n_columns: int, size: int, block: int) -> Iterator[_Ranges]:
     """A range for each member but the last. A unit needs the Gram matrix's rows for its ranges only."""
     edges = [(first, min(first + block, n_columns)) for first in range(0, n_columns, block)]
     total = comb(n_columns, size)
-    most = max(_SHARED_SUBSETS, min(_UNIT_SUBSETS, total / 16))
+    most = max(_SHARED_SUBSETS, min(_UNIT_SUBSETS, total / 16), total / _MOST_UNITS)
     for (low, high), *rest in combinations_with_replacement(edges, size - 1):
         others = prod(last - first for first, last in rest) * (n_columns - (rest[-1][0] if rest else low))
         first, load = low, 0

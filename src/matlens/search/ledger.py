@@ -46,6 +46,15 @@ class Ledger:
         """The best descriptor of a size; no terms if there is none yet."""
         return self._best[size].terms if size in self._best else ()
 
+    def top(self, size: int, count: int) -> list[Terms]:
+        """The best descriptors of a size that differ in their fit."""
+        distinct: dict[str, Terms] = {}
+        for entry in sorted(self._entries[size].values()):
+            distinct.setdefault(f"{entry.training:.7e}", entry.terms)
+            if len(distinct) == count:
+                break
+        return list(distinct.values())
+
     def leaders(self, largest: int) -> list[Terms]:
         return [self.best(size) for size in range(1, largest + 1)]
 
@@ -112,12 +121,7 @@ class Ledger:
         for size in range(1, largest + 1):
             if size not in self._best:
                 break
-            distinct: dict[str, Terms] = {}
-            for entry in sorted(self._entries[size].values()):
-                distinct.setdefault(f"{entry.training:.7e}", entry.terms)
-                if len(distinct) == count:
-                    break
-            result.append(list(distinct.values()))
+            result.append(self.top(size, count))
             if self._is_exact_fit(self.best(size)):
                 break
         return result

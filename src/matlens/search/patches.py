@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matlens.expressions.families import Crossing, Listing
+from matlens.arrays import Ints
+from matlens.expressions.families import Crossing, Listing, pack
 from matlens.expressions.operators import DISTANCE, OVER, TIMES
 from matlens.expressions.space import Space
 
@@ -16,6 +17,9 @@ _HEIGHT = 8192
 _LEAST_UNIT, _MOST_UNIT = 2e8, 1e11
 _PER_CANDIDATE = 30
 _PER_LISTED_VALUE = 150
+GPU_SPEED = 100
+"""Roughly how many cores a data-centre GPU stands for."""
+_GPU_WIDTH = 4096
 
 
 class Patch(NamedTuple):
@@ -69,13 +73,14 @@ def patches(space: Space, width: int, height: int = _HEIGHT) -> Iterator[tuple[P
                     yield patch, int(counts[used].sum()) * len(family.operators)
 
 
-def work_units(space: Space, n_vectors: int, width: int, jobs: int) -> list[list[Patch]]:
+def work_units(space: Space, n_vectors: int, width: int, jobs: int, gpu: bool = False) -> list[list[Patch]]:
     """The patches in units of a few seconds at most, and in one for each worker if that is worth its cost."""
-    costs = [candidate_cost(family, space.nodes.n_rows, n_vectors) for family in space.families]
-    costed = sorted(((size * costs[patch.family], patch) for patch, size in patches(space, width)), reverse=True)
+    speed, cut = (GPU_SPEED, patches(space, _GPU_WIDTH, _GPU_WIDTH)) if gpu else (1, patches(space, width))
+    costs = [candidate_cost(family, space.nodes.n_rows, n_vectors) / speed for family in space.families]
+    costed = sorted(((size * costs[patch.family], patch) for patch, size in cut), reverse=True)
     total = sum(cost for cost, _ in costed)
     n_units = jobs * int(np.ceil(total / _MOST_UNIT / jobs))
-    n_units = max(1, min(n_units, int(total / _LEAST_UNIT), len(costed)))
+    n_units = max(1, min(n_units, int(total / _LEAST_UNIT / (10 if gpu else 1)), len(costed)))
     units: list[list[Patch]] = [[] for _ in range(n_units)]
     loads = [(0.0, number) for number in range(n_units)]
     for cost, patch in costed:
@@ -83,3 +88,10 @@ def work_units(space: Space, n_vectors: int, width: int, jobs: int) -> list[list
         units[number].append(patch)
         heapq.heapreplace(loads, (load + cost, number))
     return [sorted(unit) for unit in units]
+
+
+def keys_at(family: Crossing, first: int, first_right: int, shape: tuple[int, ...], places: Ints) -> Ints:
+    """The keys at flat places in a tile of shape (operators, left, right)."""
+    which, i, j = np.unravel_index(places, shape)
+    codes = np.array([operator.code for operator in family.operators])
+    return pack(codes[which], family.left[first + i], family.right[first_right + j])

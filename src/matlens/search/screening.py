@@ -5,16 +5,15 @@ from functools import partial
 import numpy as np
 
 from matlens.arrays import Floats, Ints, State
-from matlens.expressions.families import Crossing, Listing, pack
+from matlens.expressions.families import Crossing, Listing
+from matlens.expressions.operators import DISTANCE
 from matlens.expressions.space import Space
 from matlens.runtime import current
 from matlens.search.leaders import Leaders, Request
-from matlens.search.patches import Patch, pass_cost, tile_width, work_units
-from matlens.search.tiles import Precision, column_bounds, tiles_for
+from matlens.search.patches import Patch, keys_at, pass_cost, tile_width, work_units
+from matlens.search.tiles import LOOSE_SHARE, Precision, column_bounds, tiles_for
 
 _STACKED_ROWS = 512
-# Double precision is cheaper than exact scoring once this share of a tile's bounds is loose.
-_LOOSE_SHARE = 0.02
 _LONG_PASS = 4e10
 
 
@@ -25,7 +24,9 @@ def screen(space: Space, request: Request) -> tuple[Ints, Floats]:
     """
     runtime, n_vectors = current(), len(request.probe.basis)
     leaders = Leaders(space.nodes, request)
-    units = work_units(space, n_vectors, tile_width(space.nodes.n_rows, runtime.worker_memory), runtime.jobs)
+    units = work_units(
+        space, n_vectors, tile_width(space.nodes.n_rows, runtime.worker_memory), runtime.jobs, runtime.device == "gpu"
+    )
     long = pass_cost(space, n_vectors) > _LONG_PASS
     label, key = ("Screening", (request, space.families, space.nodes.values)) if long else ("", None)
     for found in runtime.map(_screen_unit, (space, request), units, label=label, key=key):
@@ -40,7 +41,11 @@ def _screen_unit(shared: tuple[Space, Request], unit: list[Patch]) -> State:
         family = space.families[patch.family]
         if patch[:2] != (0, 0) and current().should_stop():  # the simplest candidates are always seen
             break
-        if isinstance(family, Listing):
+        if current().device == "gpu" and DISTANCE not in getattr(family, "operators", ()):
+            from matlens.search.gpu import screen_patch
+
+            screen_patch(leaders, family, patch)
+        elif isinstance(family, Listing):
             screen_listed(leaders, family.keys[patch.first : patch.last])
         else:
             _screen_crossing(leaders, family, patch)
@@ -67,14 +72,7 @@ def _screen_crossing(leaders: Leaders, family: Crossing, patch: Patch) -> None:
         if not (np.minimum(family.stop[left], right.stop) > np.maximum(family.start[left], right.start)).any():
             continue
         bounds, first_right, loose = tiles.bounds(left)
-        if loose > _LOOSE_SHARE * bounds.size + 500 and tiles.precision.dtype is np.float32:
+        if loose > LOOSE_SHARE * bounds.size + 500 and tiles.precision.dtype is np.float32:
             tiles = prepare(Precision.of(np.float64, nodes.n_rows))
             bounds, first_right, _ = tiles.bounds(left)
         leaders.consider(bounds.ravel(), partial(keys_at, family, first, first_right, bounds.shape))
-
-
-def keys_at(family: Crossing, first: int, first_right: int, shape: tuple[int, ...], places: Ints) -> Ints:
-    """The keys at flat places in a tile of shape (operators, left, right)."""
-    which, i, j = np.unravel_index(places, shape)
-    codes = np.array([operator.code for operator in family.operators])
-    return pack(codes[which], family.left[first + i], family.right[first_right + j])

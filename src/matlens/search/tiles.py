@@ -18,6 +18,9 @@ from matlens.expressions.nodes import Nodes
 from matlens.expressions.operators import DISTANCE, OVER, PLUS, TIMES
 from matlens.search.probe import Probe, Projection
 
+# Double precision is cheaper than exact scoring once this share of a tile's bounds is loose.
+LOOSE_SHARE = 0.02
+
 
 @dataclass(frozen=True)
 class Precision:
