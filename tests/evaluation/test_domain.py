@@ -11,7 +11,7 @@ from matlens.materials.elements import fraction_matrix
 from matlens.runtime.archive import read_archive, write_archive
 from matlens.units import Unit
 
-TEMPERATURE = Variable("T", Unit.parse("K"), description="T (°C)")
+TEMPERATURE = Variable("T", Unit.parse("K"), description="T (°C), converted to K")
 
 
 def alloys(rows):
@@ -50,8 +50,8 @@ def test_measured_rows_are_their_own_neighbours_and_have_no_warning(domain):
 def test_the_nearest_measurement_is_the_one_at_the_closest_conditions(domain):
     checked = domain.check(alloys([(ternary(0.21, 0.2), 900), (ternary(0.21, 0.2), 100)]))
     assert checked.to_numpy().tolist() == [
-        ["", "Mo20Nb20Ti60", 1.0, 200.0],
-        ["", "Mo20Nb20Ti60", 1.0, 1200.0],
+        ["", "Mo20Nb20Ti60", 1.0, 200.0, "T 1000 °C"],
+        ["", "Mo20Nb20Ti60", 1.0, 1200.0, "T 0 °C"],
     ]
 
 
@@ -60,7 +60,7 @@ def test_the_nearest_measurement_is_the_one_at_the_closest_conditions(domain):
     [
         (({"Mo": 0.25, "Nb": 0.25, "Ti": 0.49, "W": 0.01}, 20), "unseen element W"),
         ((ternary(0.25, 0.25), 1200), "T 1200 °C is outside the data (0 °C to 1000 °C)"),
-        ((ternary(0.1, 0.1), 20), "far from the data (20 at.%; usually within 5)"),
+        ((ternary(0.1, 0.1), 20), "far from the data (20 at.%, where up to 5 is usual)"),
         (({"Al": 0.9, "Ti": 0.1}, 900), "T 900 °C is above the estimated melting point (761.1 °C)"),
         ((ternary(0.6, 0.2), 20), "Mo 60 at.% is outside the data (0 to 30)"),
     ],

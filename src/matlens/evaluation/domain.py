@@ -85,7 +85,7 @@ class Domain:
         )
 
     def check(self, inputs: Inputs, prediction: Floats | None = None) -> pd.DataFrame:
-        """Each row's ``warning`` ("" if none), and the name, distance and value of the nearest measurement.
+        """Each row's ``warning`` ("" if none), and the nearest measurement's name, distance, value and conditions.
 
         Given a regression model's predictions, undefined and implausible ones are flagged too.
         """
@@ -95,7 +95,7 @@ class Domain:
             for row in np.flatnonzero(flagged).tolist():
                 warnings[row].append(describe(row))
         rows = self._nearest_rows(inputs, point)
-        return pd.DataFrame(
+        checks = pd.DataFrame(
             {
                 "warning": ["; ".join(texts) for texts in warnings],
                 "nearest": [self.names[row] for row in rows],
@@ -103,6 +103,17 @@ class Domain:
                 "nearest_observed": [self.observed[row] for row in rows],
             }
         )
+        if inputs.fractions is not None and self.columns.size:
+            variables = [variable for variable in inputs.variables if not variable.from_blocks]
+            texts = {row: _conditions(variables, self.columns[row]) for row in set(rows.tolist())}
+            checks["nearest_conditions"] = [texts[row] for row in rows]
+        return checks
+
+    def compositions(self, task: str) -> tuple[list[str], Floats]:
+        """The names and atomic fractions of a task's distinct alloys, if the rows were compositions."""
+        rows = np.flatnonzero(np.array(self.tasks) == task)
+        points, first = np.unique(self.point_of_row[rows], return_index=True)
+        return [self.names[row] for row in rows[first]], self.points[points] * self.scales
 
     def is_warned(self, inputs: Inputs, prediction: Floats | None = None) -> Bools:
         """Whether :meth:`check` would warn of each row; fast enough for millions."""
@@ -157,7 +168,7 @@ class Domain:
         unit = "at.%" if _by_composition(inputs) else "SD"
         yield (
             distance > self.reach * (1 + 10 * _ROUNDING) + 10 * _ROUNDING,
-            lambda row: f"far from the data ({distance[row]:.3g} {unit}; usually within {self.reach:.3g})",
+            lambda row: f"far from the data ({distance[row]:.3g} {unit}, where up to {self.reach:.3g} is usual)",
         )
         if prediction is not None:
             yield from self._prediction_concerns(prediction, _tasks(inputs))
@@ -238,9 +249,17 @@ def _outside(variable: Variable, values: Floats, measured: Floats) -> _Concern:
     )
 
 
+def _conditions(variables: list[Variable], values: Floats) -> str:
+    return ", ".join(
+        variable.name if variable.statistic == "indicator" else f"{variable.name} {_as_typed(variable, value)}"
+        for variable, value in zip(variables, values, strict=True)
+        if value or variable.statistic != "indicator"
+    )
+
+
 def _as_typed(variable: Variable, value: float) -> str:
     """A value in the unit of its column's header, so that a temperature given in °C is not told in kelvin."""
-    unit = split_header(variable.description)[1]
+    unit = split_header(variable.description.removesuffix(f", converted to {variable.unit}"))[1]
     conversion = variable.unit.conversion(unit)
     if conversion is None:
         return f"{value:.4g} {variable.unit}".rstrip()

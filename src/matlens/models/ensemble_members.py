@@ -17,6 +17,8 @@ MOST_PROCESS_ROWS = 5000
 _LARGE = 1000
 _TREES, _TRIAL_TREES = 120, 20
 _TRIAL_SPEED = 3
+# The booster's rounds and learning rate at these numbers of rows.
+_ROWS, _ROUNDS, _RATES = [600, 3000, 15000], [150, 400, 500], [0.07, 0.07, 0.1]
 _MOST_LEAVES = 4096
 
 
@@ -139,10 +141,10 @@ def _boosting(lesson: Lesson) -> Fitted:
 
     n_rows, n_columns = lesson.matrix.shape
     n_bins = 63 if n_columns > 50 else 255
-    rounds = float(np.interp(n_rows, [600, 3000, 15000], [150, 400, 500]))
-    rate = float(np.interp(n_rows, [3000, 15000], [0.07, 0.1]))
+    rounds = float(np.interp(n_rows, _ROWS, _ROUNDS))
+    rate = float(np.interp(n_rows, _ROWS, _RATES))
     if (lesson.n_classes or 0) > 2:
-        rounds, rate = max(30, 2 * rounds / (lesson.n_classes or 0)), 0.1
+        rounds, rate = rounds * max(0.2, 2 / (lesson.n_classes or 0)), 0.1
 
     def booster(trial: bool) -> Any:
         speed = _TRIAL_SPEED if trial else 1

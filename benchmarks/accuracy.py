@@ -1,0 +1,118 @@
+"""The ensemble's held-out accuracy on published folds, and the coverage of its intervals in unseen alloy systems.
+
+    python benchmarks/accuracy.py --data FOLDER [--cache FOLDER] [CASE ...]
+
+With --cache, each fold's predictions are kept, and a run that was stopped goes on where it was.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from measure import show
+
+import matlens
+from matlens.evaluation.problem import Problem
+from matlens.evaluation.scores import Score
+from matlens.evaluation.validation import fit_model
+from matlens.features.featuriser import Featuriser
+from matlens.models.registry import Recipe
+
+
+class Case(NamedTuple):
+    file: str
+    target: str
+    conditions: tuple[str, ...]
+    metric: str
+    splits: tuple[str, ...] = ("fold_paper", "fold_system")
+
+
+CASES = {
+    "hardness": Case("hardness", "hardness_hv", (), "rmse"),
+    "yield": Case("yield_strength", "yield_strength_mpa", ("as_cast", "single_phase", "temperature_c"), "rmse"),
+    "yield-without-phase": Case("yield_strength", "yield_strength_mpa", ("as_cast", "temperature_c"), "rmse"),
+    "phase": Case("phase", "phase", (), "f1"),
+    "steels": Case("matbench_steels", "target", (), "mae", ("fold",)),
+    "gap": Case("matbench_gap", "target", (), "mae", ("fold",)),
+    "glass": Case("gfa", "amorphous", ("process",), "f1"),
+}
+COVERAGE = {"hardness-coverage": CASES["hardness"], "yield-coverage": CASES["yield"]}
+
+
+def cached(path: Path, compute: Callable[[], np.ndarray]) -> tuple[np.ndarray, float]:
+    """An array, and the CPU seconds that it first took."""
+    if not path.exists():
+        started = time.process_time()
+        values = compute()
+        np.savez(path.with_suffix(".part.npz"), values=values, seconds=time.process_time() - started)
+        path.with_suffix(".part.npz").rename(path)
+    with np.load(path) as saved:
+        return saved["values"], float(saved["seconds"])
+
+
+def held_out(problem: Problem, held: np.ndarray) -> np.ndarray:
+    return fit_model(Recipe("ensemble"), problem.take(~held), seed=0).predict(problem.inputs.take(held))
+
+
+def accuracy(name: str, table: pd.DataFrame, cache: Path) -> Iterator[list[str]]:
+    case = CASES[name]
+    data = matlens.read(table, target=case.target, conditions=case.conditions)
+    problem = Problem.of(data, Featuriser().fit(data).transform(data.materials, data.columns))
+    for split in case.splits:
+        folds = table[split].to_numpy()[data.rows - 1]
+        parts, seconds = zip(
+            *(
+                cached(cache / f"{name}-{split}-{k}.npz", partial(held_out, problem, folds == k))
+                for k in np.unique(folds)
+            ),
+            strict=True,
+        )
+        predicted = np.concatenate(parts)[np.argsort(np.argsort(folds, kind="stable"))]
+        values = Score.of(problem, folds, predicted).folds[case.metric]
+        figures = f"{values.mean():.4g} ± {values.std():.2g}", f"{np.mean(seconds):.1f}"
+        yield [name, f"{len(data):,}", f"`{split}`", case.metric.upper(), *figures]
+
+
+def bounds(case: Case, table: pd.DataFrame, held: np.ndarray) -> np.ndarray:
+    """A whole fit, with its own validation and calibration, that never sees the held-out systems."""
+    data = matlens.read(table[~held], target=case.target, conditions=case.conditions)
+    predictor = matlens.fit(data, models="ensemble", split="system").predictor
+    return predictor.predict(table[held], "ensemble")[["lower", "upper"]].to_numpy()
+
+
+def coverage(name: str, table: pd.DataFrame, cache: Path) -> list[str]:
+    """Five outer folds, each two of the ten published ones."""
+    case, folds = COVERAGE[name], table["fold_system"].to_numpy() // 2
+    parts = [cached(cache / f"{name}-{k}.npz", partial(bounds, case, table, folds == k))[0] for k in np.unique(folds)]
+    lower, upper = np.concatenate(parts).T
+    observed = table[case.target].to_numpy()[np.argsort(folds, kind="stable")]
+    inside = (lower <= observed) & (observed <= upper)
+    return [name, f"{len(inside)}", f"{inside.mean():.1%}", f"{np.mean(upper - lower) / 2:.0f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cases", nargs="*", help=f"Any of {', '.join(CASES | COVERAGE)}; by default all.")
+    parser.add_argument("--data", type=Path, required=True, help="The folder that holds reference/*.csv.")
+    parser.add_argument("--cache", type=Path)
+    parser.add_argument("--jobs", type=int)
+    options = parser.parse_args()
+    cases = {name: (CASES | COVERAGE)[name] for name in options.cases} or CASES | COVERAGE
+    tables = {name: pd.read_csv(options.data / "reference" / f"{case.file}.csv") for name, case in cases.items()}
+    with tempfile.TemporaryDirectory() as scratch, matlens.Runtime(jobs=options.jobs):
+        cache = options.cache or Path(scratch)
+        cache.mkdir(parents=True, exist_ok=True)
+        rows = (row for name in cases if name in CASES for row in accuracy(name, tables[name], cache))
+        show("Accuracy", ["Data", "Rows", "Folds", "Metric", "Mean ± SD over folds", "CPU s a fit"], rows)
+        rows = (coverage(name, tables[name], cache) for name in cases if name in COVERAGE)
+        show("90% intervals in unseen systems", ["Data", "Rows", "Inside", "Mean half width"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,158 @@
+"""A saved model as a screen uses it: one learner, one task, one class, and conditions that the user has fixed."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from matlens.errors import InputError, unknown
+from matlens.features.inputs import Inputs
+from matlens.readers.audit import listed
+from matlens.readers.headers import matching, stem
+from matlens.readers.new_rows import read_new
+from matlens.readers.schema import InputColumn, Schema
+from matlens.storage.predictor import Estimate, Predictor, load
+from matlens.units import Unit, split_header
+
+_BASELINES = ("mean", "conditions", "vegard", "binaries", "tabulated")
+_AMOUNT = re.compile(r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)\s*((?:[^\W\d]|[%°℃]).{0,20})?")
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """What is asked of one model file.
+
+    Attributes:
+        model: Which of its models.
+        task: Which task, or "" if there is one.
+        label: The class whose probability is the prediction; None for regression.
+        fixed: The conditions that all candidates share, under the fitted data's headers and in its units.
+    """
+
+    predictor: Predictor
+    model: str
+    task: str
+    label: str | None
+    fixed: dict[str, Any]
+
+    @classmethod
+    def of(cls, source: Any, model: str | None, task: str | None, label: object, prefix: str = "") -> "Subject":
+        """From a path, a predictor or a fit's result. ``prefix`` begins the options that messages name."""
+        predictor = load(source) if isinstance(source, str | os.PathLike) else getattr(source, "predictor", source)
+        predictor.model(model)
+        chosen_task = _choose("task", f"--{prefix}task", task, predictor.schema.tasks)
+        chosen_label = _choose("class", f"--{prefix}class", label, predictor.classes or ())
+        return cls(predictor, model or predictor.best, chosen_task or "", chosen_label, {})
+
+    @property
+    def unit(self) -> Unit:
+        return self.predictor.targets[self.task].unit if self.label is None else Unit()
+
+    @property
+    def quantity(self) -> str:
+        """What is predicted, in words."""
+        target = self.predictor.targets[self.task]
+        name = target.description or target.header
+        return name if self.label is None else f"probability that {name} is {self.label}"
+
+    @property
+    def has_intervals(self) -> bool:
+        return self.label is None and self.model in self.predictor.intervals
+
+    @property
+    def rivals(self) -> list[str]:
+        """The file's other models, baselines aside."""
+        return [name for name in self.predictor.models if name not in (self.model, *_BASELINES)]
+
+    @property
+    def free(self) -> tuple[InputColumn, ...]:
+        """The inputs that have not been fixed."""
+        return tuple(column for column in self.predictor.schema.inputs if column.header not in self.fixed)
+
+    def tasks(self, n_rows: int) -> NDArray[Any] | None:
+        return np.full(n_rows, self.task) if self.task else None
+
+    def estimate(self, inputs: Inputs, model: str | None = None) -> Estimate:
+        """Values with their bounds, or probabilities with none."""
+        if self.predictor.classes is None:
+            return self.predictor.estimate(inputs, model or self.model)
+        probabilities = self.predictor.model(model or self.model).predict(inputs)
+        blank = np.full(len(inputs), np.nan)
+        return Estimate(probabilities[:, self.predictor.classes.index(self.label)], blank, blank)
+
+
+def with_conditions(subjects: Sequence[Subject], conditions: Mapping[str, object]) -> tuple[Subject, ...]:
+    """Give each condition to every model that takes it. A bare number is in the first such model's unit."""
+    fixed: list[dict[str, Any]] = [{} for _ in subjects]
+    for name, value in conditions.items():
+        unit, taken = split_header(name)[1], False
+        for subject, own in zip(subjects, fixed, strict=True):
+            columns = {column.header: column for column in subject.predictor.schema.inputs}
+            found = matching(name, columns) or matching(stem(name), columns)
+            if len(found) > 1:
+                raise InputError(f"The condition {name!r} could be {' or '.join(map(repr, found))}. Write it in full.")
+            for header in found:
+                if header in own:
+                    raise InputError(f"The condition {header!r} is given twice. A screen holds it at one value.")
+                unit, taken = unit or split_header(header)[1], True
+                own[header] = _value(columns[header], unit, value)
+        if not taken:
+            headers = [column.header for subject in subjects for column in subject.predictor.schema.inputs]
+            if not headers:
+                raise InputError(f"The model was fitted without conditions, so it cannot take {name!r}.")
+            raise unknown("condition", name, dict.fromkeys(headers))
+    return tuple(replace(subject, fixed=own) for subject, own in zip(subjects, fixed, strict=True))
+
+
+def require_fixed(subject: Subject) -> None:
+    """Enumerated alloys bring no conditions of their own."""
+    if subject.free:
+        examples = [
+            f'--condition "{stem(column.header).strip()}={"|".join((column.categories or ("NUMBER",))[:8])}"'
+            for column in subject.free
+        ]
+        raise InputError(
+            f"The model of {subject.quantity} needs a value for {listed([repr(c.header) for c in subject.free])}. "
+            f"Add {' '.join(examples)}."
+        )
+
+
+def read_amount(text: str) -> tuple[float, Unit] | None:
+    """A number and any unit after it, or None if the text is something else.
+
+    >>> [str(part) for part in read_amount("1000 C")], read_amount("800-1000")
+    (['1000.0', '°C'], None)
+    """
+    match = _AMOUNT.fullmatch(text.strip())
+    return match and (float(match[1]), Unit.parse("°C" if match[2] == "C" else match[2] or ""))
+
+
+def _value(column: InputColumn, unit: Unit, value: object) -> Any:
+    """A condition read as a table's cell would be. What would take a judgement there, such as a range, is refused."""
+    if column.categories is None and (amount := read_amount(str(value))) and amount[1]:
+        if not split_header(column.header)[1]:
+            raise InputError(f"The condition {column.header!r} has no unit. Give a bare number, as in the fitted data.")
+        value, unit = amount
+    header = column.header if unit == split_header(column.header)[1] else f"{stem(column.header).strip()} [{unit}]"
+    row = read_new(pd.DataFrame({header: [str(value)]}), Schema(inputs=(column,)))
+    if not len(row) or not row.usable[0] or row.warnings[0]:
+        cause = (row.reasons[0] or row.warnings[0]) if len(row) else "it is blank"
+        raise InputError(f"Cannot use {str(value)!r} for the condition {column.header!r}: {cause.rstrip('.')}.")
+    return row.columns[column.header][0]
+
+
+def _choose(kind: str, option: str, given: object, choices: Sequence[str]) -> str | None:
+    if not choices:
+        if given is not None:
+            raise InputError(f"The model has no {kind} to choose: leave out {option}.")
+        return None
+    if given is None:
+        raise InputError(f"Say which {kind} to screen for with {option}: {listed(list(choices))}.")
+    if len(found := matching(str(given), choices)) != 1:
+        raise unknown(kind, given, choices)
+    return found[0]
