@@ -9,7 +9,7 @@ import numpy as np
 
 from matlens.arrays import Floats, State
 from matlens.expressions.variables import Variable, with_distinct_names
-from matlens.features.statistic import ENTROPY, Feature, Quantity
+from matlens.features.statistic import COORDINATION, ENTROPY, TABLELESS, Feature, Quantity
 from matlens.materials.arrangement import NeighbourRule, arrangement_of
 from matlens.materials.blocks import MOMENTS, Blocks, moments
 from matlens.materials.crystals import Crystals
@@ -102,23 +102,25 @@ class FeatureSet:
         if quantity.source == ENTROPY:
             atoms = source.atoms(quantity.sublattice)
             return moments(-GAS_CONSTANT * np.log(atoms.weights), atoms.weights, atoms.starts)
-        table = self._table(quantity)
         if quantity.local and isinstance(source, Crystals):
             around, starts = source.environments(quantity.shell, quantity.sublattice)
-            local = moments(around.values(table), around.weights, around.starts)[:, 0]
-            return moments(np.ascontiguousarray(local), np.ones(len(local)), starts)
+            if quantity.source == COORDINATION:
+                local = np.add.reduceat(around.weights, around.starts[:-1])
+            else:
+                local = moments(around.values(self._table(quantity)), around.weights, around.starts)[:, 0].copy()
+            return moments(local, np.ones(len(local)), starts)
+        table = self._table(quantity)
         blocks = _blocks(source, quantity, table)
         return moments(blocks.values(table), blocks.weights, blocks.starts)
 
     def _table(self, quantity: Quantity) -> Property:
         table = self.properties[quantity.source]
-        if quantity.difference:
-            return table.differences()
-        return table.of_neighbour() if quantity.local and table.block == "atom" else table
+        is_across_pairs = table.block == "atom" and quantity.shell > 0
+        return table.differences(signed=not quantity.difference) if is_across_pairs else table
 
     def _reason(self, source: _Source, quantity: Quantity, row: int) -> str:
         """Why a quantity has no moments in one row."""
-        if quantity.source != ENTROPY:
+        if quantity.source not in TABLELESS:
             table = self.properties[quantity.source]
             blocks = source.atoms(quantity.sublattice) if table.block == "atom" else _blocks(source, quantity, table)
             gaps = blocks.gaps(table, row)
@@ -142,7 +144,7 @@ class FeatureSet:
         features = []
         for entry in state["features"]:
             quantity = Quantity(**{key: value for key, value in entry.items() if key != "moment"})
-            if entry["moment"] not in MOMENTS or quantity.source not in {ENTROPY, *properties}:
+            if entry["moment"] not in MOMENTS or quantity.source not in {*TABLELESS, *properties}:
                 raise ValueError(f"The feature {entry} has no definition.")
             features.append(Feature(quantity, entry["moment"]))
         rule = state["rule"] and NeighbourRule.from_state(state["rule"])

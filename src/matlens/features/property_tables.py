@@ -11,7 +11,7 @@ import pandas as pd
 from matlens.arrays import Floats
 from matlens.errors import InputError
 from matlens.expressions.variables import identifier
-from matlens.features.statistic import ENTROPY
+from matlens.features.statistic import TABLELESS
 from matlens.materials.elements import ATOMIC_NUMBERS, SYMBOLS
 from matlens.materials.properties import Block, Property, cluster_label, shipped_properties
 from matlens.readers.table import Table, read_table
@@ -41,7 +41,7 @@ def read_properties(sources: Iterable[Any], notes: list[str]) -> dict[str, Prope
         if isinstance(source, pd.DataFrame) and not pd.api.types.is_numeric_dtype(source.index):
             source = source.reset_index()
         for found in _properties_of(read_table(source), notes):
-            if found.name in properties or found.name == ENTROPY:
+            if found.name in properties or found.name in TABLELESS:
                 raise InputError(f"{found.source}: there is already a property named {found.name}. Rename one.")
             properties[found.name] = found
     return properties

@@ -10,7 +10,8 @@ from matlens.materials.properties import Property
 from matlens.materials.sublattices import CATION_SITES
 from matlens.units import Unit
 
-ENTROPY = "mixing_entropy"
+ENTROPY, COORDINATION = "mixing_entropy", "coordination"
+TABLELESS = (ENTROPY, COORDINATION)
 
 _PREFIXES = {"mean": "mean", "sd": "sd", "skew": "skew", "raw2": "mean_square", "raw3": "mean_cube"}
 _WORDS = {
@@ -34,6 +35,15 @@ _STATISTICS: dict[str, Statistic] = {
     "raw2": "raw",
     "raw3": "raw",
 }
+_COORDINATION = Variable(
+    COORDINATION,
+    description="mean number of nearest neighbours",
+    latex="z",
+    source=COORDINATION,
+    statistic="mean",
+    kind=COORDINATION,
+    from_blocks=True,
+)
 
 
 @dataclass(frozen=True)
@@ -41,11 +51,13 @@ class Quantity:
     """A number that each block of a material has.
 
     Attributes:
-        source: The name of the property. The mixing entropy is the mean over atoms of -R ln c.
+        source: The name of the property. Two need no table: the mixing entropy is the mean over atoms of -R ln c,
+            and the coordination that of their numbers of neighbours.
         shell: 0 for atoms and clusters, else the shell of neighbours whose pairs are meant.
         difference: Whether an atom property's absolute difference across each pair is meant (eq. 10).
         local: Whether the value is first averaged over each atom's neighbours in the shell, to give a number
-            for each atom's environment.
+            for each atom's environment. For an atom property without ``difference``, that number is the misfit:
+            the atom's own value less the mean of its neighbours'.
         sublattice: The sites that count, or "" for all.
     """
 
@@ -64,13 +76,13 @@ class Feature:
     moment: Moment = "mean"
 
     def variable(self, table: Property | None, from_structures: bool) -> Variable:
-        """How formulas know the feature. The table is None for the mixing entropy."""
+        """How formulas know the feature. The table is None for the two that need none."""
         if table is None:
-            return self._entropy()
+            return self._entropy() if self.quantity.source == ENTROPY else _COORDINATION
         quantity = self.quantity
         statistic = _STATISTICS[self.moment]
         return Variable(
-            name=self._name(from_structures),
+            name=self._name(table, from_structures),
             unit=table.unit ** {"raw2": 2, "raw3": 3}.get(self.moment, 1),
             description=self._description(table, from_structures),
             latex=self._latex(table),
@@ -82,9 +94,13 @@ class Feature:
             from_blocks=True,
         )
 
-    def _name(self, from_structures: bool) -> str:
+    def _is_misfit(self, table: Property) -> bool:
+        return self.quantity.local and table.block == "atom" and not self.quantity.difference
+
+    def _name(self, table: Property, from_structures: bool) -> str:
         quantity = self.quantity
-        core = ["local" * quantity.local, "diff" * quantity.difference, quantity.source]
+        local = "misfit" if self._is_misfit(table) else "local" * quantity.local
+        core = [local, "diff" * quantity.difference, quantity.source]
         if not (self.moment == "mean" and (quantity.difference or quantity.source == "VEC")):
             core.insert(0, _PREFIXES[self.moment])
         name = "_".join(filter(None, [*core, quantity.sublattice]))
@@ -96,7 +112,9 @@ class Feature:
         quantity = self.quantity
         value = f"absolute difference in {table.description}" if quantity.difference else table.description
         shell = "nearest neighbours" if quantity.shell == 1 else f"neighbours in shell {quantity.shell}"
-        if quantity.local:
+        if self._is_misfit(table):
+            value, blocks = f"{value} less its mean over the atom's {shell}", "atoms"
+        elif quantity.local:
             value, blocks = f"{value}, averaged over each atom's {shell}", "atoms"
         elif quantity.shell:
             blocks = f"pairs of {shell}" if from_structures else "randomly mixed pairs"
@@ -108,7 +126,7 @@ class Feature:
         quantity = self.quantity
         core = rf"|\Delta {table.latex}|" if quantity.difference else table.latex
         if quantity.local:
-            core = rf"\overline{{{core}}}"
+            core = rf"\delta {core}" if self._is_misfit(table) else rf"\overline{{{core}}}"
         marks = ",".join(filter(None, [quantity.sublattice, str(quantity.shell) * (quantity.shell > 1)]))
         return _LATEX[self.moment].format(core) + (rf"_\mathrm{{{marks}}}" if marks else "")
 

@@ -11,17 +11,17 @@ import numpy as np
 
 from matlens.errors import InputError, unknown
 from matlens.features.feature_set import FeatureSet
-from matlens.features.settings import MAX_SHELLS, FeatureSettings, listed, named_moments
+from matlens.features.settings import MAX_SHELLS, FeatureSettings, listed
 from matlens.features.statistic import ENTROPY, Feature, Quantity
+from matlens.features.structure_features import BETWEEN, OCCUPANTS, ONLY, SHARED, Budget, SiteFeatures
 from matlens.materials.arrangement import NeighbourRule, arrangement_of
-from matlens.materials.blocks import Moment
 from matlens.materials.convert import as_material
 from matlens.materials.elements import SYMBOLS
 from matlens.materials.material import Material
 from matlens.materials.parent import PROTOTYPES, Lattice
 from matlens.materials.properties import Property
+from matlens.materials.sublattices import CATION_SITES
 
-DEFAULT_SHELLS = 5
 MAX_CUTOFF = 12.0  # Å
 # With at most this share of unclear structures, those are left out; with more, the bonds are.
 _FEW = 0.2
@@ -30,7 +30,7 @@ _FEW = 0.2
 def neighbour_rule(settings: FeatureSettings) -> NeighbourRule:
     """The rule that the settings ask for."""
     cutoffs = listed(settings.cutoff)
-    n_shells = (len(cutoffs) or DEFAULT_SHELLS) if settings.shells is None else int(settings.shells)
+    n_shells = (len(cutoffs) or ONLY.shells) if settings.shells is None else int(settings.shells)
     if not all(isinstance(cutoff, Real) and 0 < float(cutoff) <= MAX_CUTOFF for cutoff in cutoffs):
         raise InputError(f"A cutoff must be a length above 0 and up to {MAX_CUTOFF:g} Å, not {settings.cutoff!r}.")
     if cutoffs and (np.any(np.diff(cutoffs) <= 0) or not n_shells == len(cutoffs) <= MAX_SHELLS):
@@ -66,16 +66,19 @@ class Survey:
 
     def features(self, tables: Mapping[str, Property], entropy: bool, demanded: set[str]) -> FeatureSet:
         """The features. Properties in ``demanded`` are always used; of the others, as many as tell something new."""
-        sublattices = self._mixed_sublattices() if self._settings.sublattices else []
-        parts = {name: self._usable(tables, demanded, name) for name in sublattices}
+        budgets = self._budgets()
+        parts = {name: self._usable(tables, demanded, name) for name in budgets if name}
         elsewhere = {table.name for usable in parts.values() for table in usable}
         # A demanded table with gaps is kept, to be refused with the missing block, unless a sublattice can use it.
-        whole = self._usable(tables, demanded, "", despite_gaps=demanded - elsewhere)
-        features = self._on("", whole, demanded, brief=bool(parts))
-        for name, usable in parts.items():
-            features += self._on(name, usable, demanded, brief=len(parts) > 1)
-        if entropy:
-            features += [Feature(Quantity(ENTROPY, sublattice=name)) for name in sublattices or [""]]
+        parts[""] = self._usable(tables, demanded, "", despite_gaps=demanded - elsewhere)
+        features = []
+        for name, budget in budgets.items():
+            n_shells = self._n_shells(name, budget)
+            features += SiteFeatures(
+                name, self._elements(name), parts[name], demanded, n_shells, budget, self._settings
+            ).features()
+            if entropy and budget is not BETWEEN:
+                features.append(Feature(Quantity(ENTROPY, sublattice=name)))
         quantities = [feature.quantity for feature in features]
         used = {quantity.source: tables[quantity.source] for quantity in quantities if quantity.source in tables}
         needs_neighbours = any(q.shell for q in quantities) or any(t.block == "cluster" for t in used.values())
@@ -87,15 +90,31 @@ class Survey:
         unclear = [(name, found) for name, found in self._found if not found.n_shells("")]
         if not unclear or self._settings.shells == 0:
             return
-        name, first = unclear[0]
-        example = f"{name}: {first.doubt(1, '')}"
         if len(unclear) <= _FEW * len(self._found):
             self._found = [(name, found) for name, found in self._found if found.n_shells("")]
-        elif self._rule.parent:
-            raise InputError(
-                f"{len(unclear)} of {len(self._found)} structures do not fit the parent lattice. {example} "
-                "Give the lattice that they derive from, or none."
+        elif self._rule.parent or self._rule.cutoffs:
+            name, first = unclear[0]
+            fault, remedy = (
+                ("do not fit the parent lattice", "Give the lattice that they derive from, or none.")
+                if self._rule.parent
+                else ("have no bonds", "Give a longer cutoff, or none.")
             )
+            raise InputError(
+                f"{len(unclear)} of {len(self._found)} structures {fault}. {name}: {first.doubt(1, '')} {remedy}"
+            )
+
+    def _budgets(self) -> dict[str, Budget]:
+        """The sets of sites to describe, all sites first."""
+        mixed = self._mixed_sublattices() if self._settings.sublattices else []
+        by_number = [name for name in mixed if name.startswith("cn")]
+        links = ["cation"] if "cation" in mixed and any(name in CATION_SITES for name in mixed) else []
+        own = [name for name in mixed if name not in by_number + links]
+        return (
+            {"": BETWEEN if own else ONLY}
+            | dict.fromkeys(links, BETWEEN)
+            | dict.fromkeys(own, ONLY if len(own) == 1 else SHARED)
+            | dict.fromkeys(by_number, OCCUPANTS)
+        )
 
     def _mixed_sublattices(self) -> list[str]:
         """The sublattices that every structure has and that hold more than one element."""
@@ -119,11 +138,12 @@ class Survey:
     ) -> list[Property]:
         """The tables that are complete for these sites and tell their elements apart, the demanded ones first."""
         elements = self._elements(sublattice)
+        is_compound = not sublattice and all("cation" in found.sublattices for _, found in self._found)
         usable = []
         for table in sorted(tables.values(), key=lambda table: table.name not in demanded):
             if table.name in (despite_gaps or ()):
                 usable.append(table)
-            elif table.block == "cluster":
+            elif table.block == "cluster" or (table.name == "unlike" and is_compound):  # all its bonds are unlike
                 continue
             elif np.isnan(values := table.among(elements)).any():
                 if not sublattice:
@@ -133,63 +153,19 @@ class Survey:
                 usable.append(table)
         return usable
 
-    def _clear_shells(self, sublattice: str) -> int:
-        wanted = 0 if self._settings.shells == 0 else self._rule.n_shells
-        return wanted and min(wanted, *(found.n_shells(sublattice) for _, found in self._found))
-
-    def _note_unclear(self, shell: int, sublattice: str) -> None:
-        unclear = [(name, found) for name, found in self._found if found.n_shells(sublattice) < shell]
-        name, first = unclear[0]
-        what = "Bonds are" if shell == 1 else f"Shells from {shell} on are"
-        remedy = "" if self._rule.parent or sublattice else " A parent lattice or a cutoff would settle it."
-        self._notes.append(
-            f"{what} not used{f' among {sublattice} sites' * bool(sublattice)}, being unclear in {len(unclear)} of "
-            f"{len(self._found)} structures. {name}: {first.doubt(shell, sublattice)}{remedy}"
-        )
-
-    def _on(self, sublattice: str, tables: list[Property], demanded: set[str], brief: bool) -> list[Feature]:
-        """The features of one set of sites. Brief ones leave room for those of the other sublattices."""
-        settings = self._settings
-        elements = self._elements(sublattice)
-        n = len(elements)
-        wanted = 1 if brief and not sublattice else 2 if brief else self._rule.n_shells
-        wanted = wanted if settings.shells is None or not sublattice and brief else settings.shells
-        n_shells = min(wanted, self._clear_shells(sublattice))
-        if n_shells < wanted and settings.shells != 0:
-            self._note_unclear(n_shells + 1, sublattice)
-
-        def first(candidates: list[Property], count: int) -> list[Property]:
-            return [table for place, table in enumerate(candidates) if place < count or table.name in demanded]
-
-        def of(table: Property, moments: Sequence[Moment], shell: int = 0, local: bool = False) -> list[Feature]:
-            difference = table.block == "atom" and shell > 0
-            return [Feature(Quantity(table.name, shell, difference, local, sublattice), m) for m in moments]
-
-        # n elements leave room for n - 1 independent atom properties and n (n - 1) / 2 pair contrasts.
-        atoms = first([table for table in tables if table.block == "atom"], min(n - 1, 3 if brief else 7) or 1)
-        full = named_moments(settings.statistics, ["mean", "sd"] if brief or n > 2 else ["mean", "sd", "skew"])
-        features = [feature for table in atoms for feature in of(table, full)]
-        if not n_shells:
-            return features
-        differences = named_moments(settings.differences, ["mean"])
-        contrasts = [table for table in tables if table.block == "pair" or (table in atoms and differences)]
-        contrasts.sort(key=lambda table: (table.name not in demanded, table.block != "pair"))
-        contrasts = first(contrasts, min(n * (n - 1) // 2, 3 if brief else 6))
-        for table in contrasts:
-            own = named_moments(settings.statistics, ["mean", "sd"] if table.name != "unlike" else ["mean"])
-            features += of(table, differences if table.block == "atom" else own, shell=1)
-        for table in tables:
-            features += of(table, full) if table.block == "cluster" else []
-        complete = [table for table in contrasts if not np.isnan(table.among(elements)).any()]
-        for shell in range(2, n_shells + 1):
-            features += [
-                feature for table in complete[: 4 if shell == 2 else 3] for feature in of(table, ["mean"], shell)
-            ]
-        if settings.environments and (sublattice or not brief):
-            for shell in range(1, min(n_shells, 1 if brief else 2) + 1):
-                for table in complete[: 2 if shell == 1 else 1]:
-                    features += of(table, ["sd", "skew"], shell, local=True)
-                for table in atoms[: 2 if shell == 1 else 1]:
-                    quantity = Quantity(table.name, shell, local=True, sublattice=sublattice)
-                    features += [Feature(quantity, "sd"), Feature(quantity, "skew")]
-        return features
+    def _n_shells(self, sublattice: str, budget: Budget) -> int:
+        """How many shells to use: as many as are wanted and clear in every structure."""
+        asked = self._rule.n_shells if self._rule.cutoffs else self._settings.shells
+        wanted = budget.shells if asked is None else asked if budget.further_contrasts else min(asked, budget.shells)
+        clear = wanted and min(wanted, *(found.n_shells(sublattice) for _, found in self._found))
+        if clear < wanted:
+            unclear = [(name, found) for name, found in self._found if found.n_shells(sublattice) == clear]
+            name, first = unclear[0]
+            what = f"Shells from {clear + 1} on are" if clear else "Neighbours are"
+            among = f" among {sublattice} sites" * bool(sublattice)
+            remedy = "" if self._rule.parent or self._rule.cutoffs else " A parent lattice or cutoff would settle it."
+            self._notes.append(
+                f"{what} not used{among}, being unclear in {len(unclear)} of {len(self._found)} structures. "
+                f"{name}: {first.doubt(clear + 1, sublattice)}{remedy}"
+            )
+        return clear

@@ -103,13 +103,14 @@ class Arrangement:
 
     def doubt(self, shell: int, sublattice: str) -> str:
         """Why a shell has no pairs, or a sublattice no atoms."""
+        if self._rule.cutoffs and not sublattice:
+            empty = self.n_shells("") + 1
+            return f"No two atoms are in shell {empty}, which the cutoff ends at {self._rule.cutoffs[empty - 1]:g} Å."
         if self._failure and (not sublattice or sublattice not in self.sublattices):
             return self._failure
         if sublattice and sublattice not in self.sublattices:
             return f"The structure has no {sublattice} sites, as those that the features were made for had."
         among = f" among its {sublattice} sites" if sublattice else ""
-        if self._rule.cutoffs and not sublattice:
-            return f"No two atoms are in shell {shell}, which the cutoff ends at {self._rule.cutoffs[shell - 1]:g} Å."
         return f"Shell {shell}{among} is unclear: it runs into the next."
 
     def _count(self, shells: list[Pairs], species: Ints) -> list[Ints]:

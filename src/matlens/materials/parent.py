@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from matlens.arrays import Floats, Ints, State
-from matlens.errors import InputError
 from matlens.materials.neighbours import Sites
 
 _FCC = ((0, 2, 2), (2, 0, 2), (2, 2, 0))
@@ -49,9 +48,7 @@ class Lattice:
         import spglib
         from ase.geometry import minkowski_reduce
 
-        found = spglib.standardize_cell((cell, basis, [1] * len(basis)), to_primitive=True, symprec=0.01)
-        if found is None:
-            raise InputError("The parent lattice has sites that overlap. Give one atom for each site.")
+        found: Any = spglib.standardize_cell((cell, basis, [1] * len(basis)), to_primitive=True, symprec=0.01)
         reduced = np.array(minkowski_reduce(found[0])[0])
         places = found[1] @ found[0] @ np.linalg.inv(reduced)
         return cls.from_state({"cell": reduced, "basis": places})

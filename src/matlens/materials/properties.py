@@ -58,13 +58,10 @@ class Property:
         gaps = np.isnan(values).reshape(len(elements), -1).sum(axis=1) >= max(1, values[0].size - 1)
         return [symbol for symbol, gap in zip(elements, gaps, strict=True) if gap]
 
-    def differences(self) -> "Property":
-        """The absolute difference of an atom property between the two atoms of a pair."""
-        return replace(self, block="pair", values=np.abs(self.values[:, None] - self.values))
-
-    def of_neighbour(self) -> "Property":
-        """An atom property as a property of ordered pairs: that of the second atom."""
-        return replace(self, block="pair", values=np.tile(self.values, (len(SYMBOLS), 1)))
+    def differences(self, signed: bool = False) -> "Property":
+        """An atom property's difference across a pair: its absolute value, or the first atom's less the second's."""
+        values = self.values[:, None] - self.values
+        return replace(self, block="pair", values=values if signed else np.abs(values))
 
     def to_state(self) -> State:
         return vars(self) | {"unit": self.unit.to_state(), "clusters": list(self.clusters)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, wraps
+from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -89,11 +90,11 @@ def sublattice_shells(sites: Sites, n_shells: int) -> list[Pairs]:
 
 
 def shells_within(sites: Sites, cutoffs: Sequence[float]) -> Shells:
-    """The shells that end at the given distances."""
+    """The shells that end at the given distances, up to the first that is empty."""
     pairs = pairs_within(sites, cutoffs[-1])
     numbers = np.searchsorted(cutoffs, pairs.lengths, side="right")
     shells = [pairs.take(numbers == number) for number in range(len(cutoffs))]
-    return Shells(shells, shells[0], shells[0], sites)
+    return Shells(list(takewhile(lambda shell: len(shell.first), shells)), shells[0], shells[0], sites)
 
 
 @_remembered
