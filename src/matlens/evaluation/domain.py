@@ -44,7 +44,7 @@ class Domain:
         scales: What each coordinate is divided by.
         reach: The distance beyond which a material is far from the data.
         fraction_range: The least and most of each element, shape (2, 103); None for a plain table.
-        melting_points: Each element's, in kelvin.
+        melting_points: Each element's, in kelvin; zeros for a plain table.
     """
 
     names: list[str]
@@ -81,7 +81,9 @@ class Domain:
             scales=scales,
             reach=float(np.quantile(gaps, _USUAL_SHARE, method="higher")),
             fraction_range=None if fractions is None else np.stack([fractions.min(0), fractions.max(0)]),
-            melting_points=shipped_properties()["melting_point"].values,
+            melting_points=np.zeros(len(SYMBOLS))
+            if fractions is None
+            else shipped_properties()["melting_point"].values,
         )
 
     def check(self, inputs: Inputs, prediction: Floats | None = None) -> pd.DataFrame:
