@@ -33,6 +33,7 @@ def show_plan(plan: Plan) -> None:
     tests = [f"{split.description} ({len(split)} folds)" for split in plan.splits]
     tests += [plan.holdout.description] if plan.holdout else []
     say(*plan.notes, "", f"Models: {', '.join(plan.recipes)}. Tested on: {', '.join(tests) or 'nothing'}.")
+    say(*plan.cost())
 
 
 def show_first_formulas(found: FormulaFindings) -> None:

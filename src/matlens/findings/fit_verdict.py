@@ -9,6 +9,7 @@ from matlens.findings.fit import FitFindings, model_title
 from matlens.readers.audit import counted
 
 _SIGNIFICANCE = 0.05
+_FOLDS_TO_TEST = 5
 # A model is no better than the mean unless it removes this share of the mean's error.
 _LEAST_GAIN = 0.03
 _CALIBRATED = 0.05
@@ -58,7 +59,7 @@ def _accuracy(findings: FitFindings, task: str) -> Iterator[str]:
         f"Tested on {first.split.description}, {model_title(best)} predicts {subject} with {own}; {guess} has {mean}."
     )
     modest = scores[best].losses.mean() > scores["mean"].losses.mean() / 2
-    if modest and first.n_folds > 1 and not _differ(first, scores[best], scores["mean"]):
+    if modest and _within_scatter(first, scores[best], scores["mean"]):
         yield "The folds disagree so much that this gain could be chance."
     for other in others:
         scores = other.scores_of(task)
@@ -72,9 +73,8 @@ def _formula(findings: FitFindings) -> Iterator[str]:
         return
     own, best = first.scores["formula"], first.scores[findings.best]
     if findings.best not in ("formula", "mean") and "" in findings.targets:
-        close = first.n_folds > 1 and not _differ(first, own, best)
-        reading = "a gap within the scatter of the folds" if close else "the price of a model you can read"
-        yield f"The formula has {_stated(findings, own, '')} on {first.split.description}: {reading}."
+        close = ": a gap within the scatter of the folds" if _within_scatter(first, own, best) else ""
+        yield f"The formula has {_stated(findings, own, '')} on {first.split.description}{close}."
     if (recurrence := findings.formula.chosen.recurrence) and recurrence.n_searches > 1:
         stable = recurrence.descriptor > recurrence.n_searches / 2
         yield (
@@ -135,7 +135,10 @@ def _has_skill(score: Score, mean: Score) -> bool:
     return bool(score.losses.mean() < (1 - _LEAST_GAIN) * mean.losses.mean())
 
 
-def _differ(validation: Validation, first: Score, second: Score) -> bool:
+def _within_scatter(validation: Validation, first: Score, second: Score) -> bool:
+    """With very few folds the test would call any gap chance, so then nothing is claimed."""
     from matlens.evaluation.paired import overlap_of, paired_p
 
-    return paired_p(first.losses, second.losses, overlap_of(validation.split.folds)) < _SIGNIFICANCE
+    if len(first.losses) < _FOLDS_TO_TEST:
+        return False
+    return paired_p(first.losses, second.losses, overlap_of(validation.split.folds)) >= _SIGNIFICANCE

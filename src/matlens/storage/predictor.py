@@ -217,7 +217,7 @@ class Predictor:
         remarks = np.full(len(inputs), "")
         if self.classes is None:
             results = pd.DataFrame(self._estimate(inputs, choice, values)._asdict())
-            checks = self.domain.check(inputs, np.where(reasons == "", values, np.nan_to_num(values)))
+            checks = self.domain.check(inputs, values)
             intervals = self.intervals.get(choice.intervals)
             if self.systems is not None and intervals and not intervals.knows_new_systems:
                 remark = "new alloy system, for which the interval was not calibrated"

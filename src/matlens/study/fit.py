@@ -1,5 +1,6 @@
 """The main job: fit every model to the data, and measure how far each can be trusted."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -24,6 +25,8 @@ from matlens.storage.predictor import Predictor, packed_systems
 from matlens.study.fit_evidence import formula_findings
 from matlens.study.fit_plan import FitSettings, Plan, make_plan
 from matlens.study.fit_result import Result
+
+_log = logging.getLogger(__name__)
 
 
 def fit(
@@ -60,7 +63,10 @@ def fit(
     search = search or SearchSettings()
     search = search if n_terms is None else replace(search, n_terms=n_terms)
     names = (models,) if isinstance(models, str) else tuple(models)
-    return run(make_plan(data, FitSettings(names, split, n_folds, holdout, search, vegard, binaries, seed), featuriser))
+    plan = make_plan(data, FitSettings(names, split, n_folds, holdout, search, vegard, binaries, seed), featuriser)
+    if _log.isEnabledFor(logging.INFO):
+        _log.info(" ".join(plan.cost()))
+    return run(plan)
 
 
 def run(plan: Plan, on_formulas: Callable[[FormulaFindings], None] | None = None) -> Result:

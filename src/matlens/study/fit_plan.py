@@ -19,6 +19,7 @@ from matlens.models.per_task import task_masks
 from matlens.models.registry import Recipe
 from matlens.readers.audit import RowGroup, RowNote, listed
 from matlens.readers.dataset import Dataset
+from matlens.search.engine import estimate
 from matlens.search.settings import SearchSettings
 
 MIN_ROWS = 5
@@ -63,6 +64,17 @@ class Plan:
     splits: tuple[Split, ...]
     holdout: Split | None
     notes: tuple[str, ...]
+
+    def cost(self) -> list[str]:
+        """What the searches should take, in sentences. One that cannot fit in the memory is refused."""
+        if "formula" not in self.recipes:
+            return []
+        inputs = self.problem.inputs
+        cost = estimate(inputs.variables, inputs.values, self.settings.search, len(self.targets))
+        sentences = [cost.sentence(1 + sum(map(len, self.splits)))]
+        if self.splits and {*self.recipes} - {"formula", "mean", *_INTERPOLATIONS}:
+            sentences.append("The other models take further time; --model formula leaves them out.")
+        return sentences
 
     def describe(self) -> State:
         """The settings really used, as plain data."""
