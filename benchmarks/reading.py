@@ -6,16 +6,16 @@ Each size runs in a fresh process, and its time includes the imports.
 """
 
 import argparse
-import resource
-import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from measure import run, show
 
-ELEMENTS = "Al Co Cr Cu Fe Hf Mn Mo Nb Ni Ta Ti V W Zr".split()
+ELEMENTS = ["Al", "Co", "Cr", "Cu", "Fe", "Hf", "Mn", "Mo", "Nb", "Ni", "Ta", "Ti", "V", "W", "Zr"]
 MPEA = "upstream/CitrineInformatics/MPEA_dataset/combined_data.csv"
 PUBLIC = [
     (MPEA, "HV", []),
@@ -52,37 +52,36 @@ def write_table(path: Path, n_rows: int, mixed: bool) -> None:
 
 
 def read_and_featurise(path: Path) -> None:
+    """Prints the CPU time that had passed when the reading was done."""
     from matlens import read
-    from matlens.features.featuriser import Featuriser
 
     data = read(path, target="HV")
-    reading = time.process_time()
-    inputs = Featuriser().fit(data).transform(data.materials, data.columns, data.tasks)
-    assert np.isfinite(inputs.values).all()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(f"{len(inputs):,} | {reading:.1f} | {time.process_time():.1f} | {peak / 1e6:.0f} |")
+    print(f"{time.process_time():.1f}")
+
+    from matlens.features.featuriser import Featuriser
+
+    Featuriser().fit(data).transform(data.materials, data.columns, data.tasks)
 
 
-def time_sizes(sizes: list[int]) -> None:
-    print("| Notation | Formulas | CPU s, reading | CPU s, with features | Peak MB |\n|---|---:|---:|---:|---:|")
+def timings(sizes: list[int]) -> Iterator[list[object]]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "formulas.csv"
         for mixed in (False, True):
             for size in sizes:
                 write_table(path, size, mixed)
-                print(f"| {'five, mixed' if mixed else 'molar ratios'} | ", end="", flush=True)
-                subprocess.run([sys.executable, __file__, "--table", path], check=True)
+                used = run([sys.executable, __file__, "--table", path])
+                figures = [used.output.split()[0], f"{used.cpu:.1f}", f"{used.wall:.1f}", f"{used.peak / 1e6:.0f}"]
+                yield ["five, mixed" if mixed else "molar ratios", f"{size:,}", *figures]
 
 
-def read_public(folder: Path) -> None:
+def public_tables(folder: Path) -> Iterator[list[object]]:
     from matlens import read
 
-    print("\n| Table | Target | Rows | Used | With a judgement | Unreadable |\n|---|---|---:|---:|---:|---:|")
     for name, target, conditions in PUBLIC:
         audit = read(folder / name, target, conditions, skip_unreadable=True).audit
         judged = len({note.row for group in audit.judgements for note in group.notes})
         unreadable = sum(group.n_rows for group in audit.left_out if group.reason == "unreadable")
-        print(f"| {audit.source} | {target} | {audit.n_read:,} | {audit.n_used:,} | {judged} | {unreadable} |")
+        yield [audit.source, target, f"{audit.n_read:,}", f"{audit.n_used:,}", judged, unreadable]
 
 
 if __name__ == "__main__":
@@ -94,6 +93,8 @@ if __name__ == "__main__":
     if arguments.table:
         read_and_featurise(arguments.table)
     else:
-        time_sizes(arguments.sizes)
+        headers = ["Notation", "Formulas", "CPU s, reading", "CPU s, in all", "Wall s", "Peak MB"]
+        show("Reading and featurising", headers, timings(arguments.sizes))
         if arguments.data:
-            read_public(arguments.data)
+            headers = ["Table", "Target", "Rows", "Used", "With a judgement", "Unreadable"]
+            show("Public tables, as they are", headers, public_tables(arguments.data))

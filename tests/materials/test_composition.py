@@ -1,6 +1,7 @@
 """Spellings with their right readings. Each expected value is a plain formula in atoms, read by a plain regex."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -153,7 +154,19 @@ LABELS = {
     f"CoCrFeNi{label}": QUATERNARY
     for label in (
         *(" (BCC)", "(FCC+BCC)", " BCC", "-HCP", " (B2)", " (L1₂)", " (SPS)", " (HIP)", " (S1)", " #2", " No.3"),
-        *("*", "¹²", "[12,13]", " 800C", " 77K", "_annealed", ", as cast", " thin film", " high-entropy alloy"),
+        *(
+            "*",
+            "¹²",
+            "[12,13]",
+            " 800C",
+            " 77K",
+            "_annealed",
+            " EHEA",
+            " {BCC}",
+            ", as cast",
+            " thin film",
+            " high-entropy alloy",
+        ),
         *(" (annealed at 800 °C for 1 h)", " (Wu et al. 2014)", " (FCC) (As-cast)", " (sample B)"),
     )
 }
@@ -223,6 +236,9 @@ REFUSED = [
     ("CoCrFeNi (0.5 at% C)", None, "part of the composition"),
     ("CoCrFeNi 800", None, "label"),
     ("CoCrFeNi_800", None, "label"),
+    ("Al0.5CoCrFeNi2 S1", None, "label"),
+    ("WC10Co", None, "WC-10Co"),
+    ("N06625", None, "grade"),
     ("CoCrFeNi II", None, "label"),
     ("CrMoV steel", None, "family"),
     ("CuSO4·5H2O", None, "join two compounds"),
@@ -284,3 +300,19 @@ def test_judgements_are_reported(text, kind):
 @pytest.mark.parametrize("text", ["Al0.5CoCrFeNi", "Ag(AuS)2", "Fe25Co25Ni25(B0.7Si0.3)25", "Fe-20Mn (at%)"])
 def test_plain_readings_take_no_judgement(text):
     assert read_composition(text).judgements == ()
+
+
+def documented(start, end):
+    page = (Path(__file__).parents[2] / "docs/input-formats.md").read_text(encoding="utf-8")
+    rows = page[page.index(start) : page.index(end)].splitlines()
+    return [text for row in rows if row.startswith("|") for text in re.findall(r"`([^`]+)`", row)]
+
+
+def test_the_manual_is_right_about_what_is_read_and_refused():
+    accepted, refused = documented("## Formulas", "### A bracket"), documented("### What is refused", "## Tables")
+    assert min(len(accepted), len(refused)) > 10
+    for text in accepted:
+        assert len(parse_composition(text)) > 1
+    for text in refused:
+        with pytest.raises(InputError):
+            parse_composition(text)

@@ -7,8 +7,8 @@ refused, and every reading that took a judgement says so.
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from matlens.errors import InputError, unknown
 from matlens.materials import composition_labels as labels
@@ -52,8 +52,7 @@ class MissingBasis(InputError):
     """Percentages that may be atomic or by weight, with nothing to tell which."""
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     """A composition, and the judgements that reading it took."""
 
     fractions: dict[str, float]
@@ -189,12 +188,8 @@ def _subscripts(text: str, judgements: list[Judgement]) -> Amounts:
             check_capitals(text, amounts)
     _check_slips(text, amounts)
     numbers = amounts.values.values()
-    if (
-        _DASHES_DROPPED.fullmatch(text)
-        and METALS.issuperset(amounts.values)
-        and max(numbers) >= 10
-        and sum(numbers) < 90
-    ):
+    may_be_solutes = not amounts.numbered and max(numbers) >= 10 and sum(numbers) < 90
+    if may_be_solutes and _DASHES_DROPPED.fullmatch(text) and METALS.issuperset(amounts.values):
         judgements.append(Judgement("numbers are read as subscripts, though dash notation may be meant"))
     judgements += amounts.judgements
     return amounts
@@ -233,7 +228,7 @@ def _check_slips(text: str, amounts: Amounts) -> None:
     several = [piece for piece in pieces if len(piece) > 1]
     if "(" not in text and sum(len(piece & METALS) for piece in several) > len(METALS & set().union(*several)):
         raise InputError("it seems to hold several alloys; give each a row of its own")
-    last = re.fullmatch(r"\S*[A-Za-z][A-Z][a-z]? (?:(\d+)|([BCFHIKNOPS]+))", text)
+    last = re.fullmatch(r"\S*[A-Za-z][A-Z][a-z]? (\d+)|\S*[a-z]\S* ([BCFHIKNOPS]+\d?)", text)
     if last and not amounts.whole and len(amounts.values) > 2 and (last[2] or int(last[1]) > 3):
         raise InputError(
             f"{last[1] or last[2]} may be part of the formula or a label; drop the space before it, or the label"

@@ -20,7 +20,7 @@ _EQUAL = re.compile(r"(?i)(?<![\w-])(?<!non )(?<!near )(?<!nearly )(?<!not )equi
 # Abbreviations of phases, processes and classes of alloy. Many of them would pass as formulas.
 _TAGS = (
     r"(?i:[bf]cc|hcp|bct|fct)[12]?|B2|B19'?|A[123]|L1[02]|L21|D[0O](?:3|19|22)|C1[45]|C36|SS|IM|AM|"
-    r"[RL]?[HM]EAs?|hea|R?CCAs?|R?MPEAs?|BMGs?|MG|SMA|TWIP|TRIP|ODS|"
+    r"[A-Z]{0,2}[HM]EAs?|hea|R?CCAs?|R?MPEAs?|BMGs?|MG|SMA|TWIP|TRIP|ODS|"
     r"AC|CR|HR|CW|HT|WQ|FC|OQ|RT|SPS|HIP|HIPed|HP|HPT|ECAP|MA|PM|SLM|L-?PBF|PBF|EBM|DED|FSP|FSW|PVD|CVD|HVOF|VAM|"
     r"VIM|SC|SX|DS|NC|UFG|CG|FG|CP|OFHC|ELI|T\d{1,3}|DFT|SQS"
 )
@@ -38,7 +38,7 @@ _PREFIX = re.compile(rf"(?:(?:{_KNOWN}|[α-γ]'?)[ :-]+)++(?=[A-Za-z(\[{{])")
 _SUFFIX = re.compile(
     rf"(?: ?[,;:-] ?| )(?={_KNOWN}|(?:{_TEMPERATURE})(?![A-Za-z\d.])|# ?\d|(?<= )[A-Za-z][a-z]{{3,}}\b|[α-γσ])"
 )
-_BRACKETED = re.compile(r"( ?)[(\[]([^()\[\]]*)[)\]]$")
+_BRACKETED = re.compile(r"( ?)[(\[{]([^()\[\]{}]*)[)\]}]$")
 _EMPTIED = re.compile(r"[(\[][ ,;%]*[)\]]|(?<=[(\[])[ ,;]+|[ ,;]+(?=[)\]])|[ ,;:]+$|^[ ,;:]+")
 _CITATION = re.compile(r"\d{1,4}(?:[ ,.–-]+\d{1,3})*")
 _SYMBOL = "|".join(sorted(SYMBOLS, key=len, reverse=True))
@@ -62,13 +62,13 @@ _GRADE = re.compile(
     r"|IN[ -]?\d{3}[A-Za-z]{0,3}|(?:CF[38]|CN7)[A-Z]?|F82H|S\d\dC|[A-Z][a-z]?[ -]?(?!100(?!\d))[1-9]\d{2,}[A-Z]{0,2}\d?"
     r"|(?i:(?:inconel|incoloy|hastelloy|haynes|nimonic|monel|ren[eé]|udimet|stellite|waspaloy|invar|nitinol|CMSX)"
     r"[\w -]*)"
-    r"|T[ABC]\d{1,2}|Ti[ -]?(?:17|40|55|60|64|65)|H1[0-3]|H21|P(?:11|2[0-3]|9[12])|C-?(?:22|35|40|45)"
+    r"|[A-Z]\d{5}|T[ABC]\d{1,2}|Ti[ -]?(?:17|40|55|60|64|65)|H1[0-3]|H21|P(?:11|2[0-3]|9[12])|C-?(?:22|35|40|45)"
 )
 # Trade spellings of weight percentages that would pass as formulas: Ti6Al4V, and the European AlSi10Mg or CuZn37.
 _AMOUNTS_LEAD = re.compile(
     r"Ti(?:[3-8]|[24]\d)(?:\.\d)?Al(?:[\d.]+(?:V|Nb|Sn|Zr|Mo|Cr|Fe|Mn|Si))+|Ti13Nb13Zr|Ti15Mo(?:5Zr3Al)?|"
     r"Ti(?:24|29|35)Nb(?:[\d.]+(?:Zr|Ta|Sn)){2}|Co2[6-9]Cr[5-7]Mo|Fe1[6-8]Cr(?:8|1[0-2])Ni|V4Cr4Ti|"
-    r"Sn[\d.]+Ag0\.\dCu|Al(?:7|10)Si0\.\d+Mg"
+    r"WC(?:[6-9]|[12]\d)(?:Co|Ni)|Sn[\d.]+Ag0\.\dCu|Al(?:7|10)Si0\.\d+Mg"
 )
 _AMOUNTS_FOLLOW = re.compile(
     r"(?:AlSi(?:[5-9]|[12]\d)|AlMg(?:[35]|4\.5)|AlZn[4-8]|AlCu4(?=Mg|Ti)|Cu(?:Zn|Ni)[1-4]\d|CuSn(?:[4-8]|1\d)|"

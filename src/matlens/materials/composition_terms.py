@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -38,8 +37,7 @@ class Term(NamedTuple):
     amount: float | None
 
 
-@dataclass(frozen=True, slots=True)
-class Amounts:
+class Amounts(NamedTuple):
     """The elements' amounts as written, before they are scaled to total 1.
 
     Attributes:

@@ -13,7 +13,7 @@ _LOOKALIKES = str.maketrans(
     "ABCEHKMOPTYaeocpyxABEZHIKMNOPTYo-------//[][]°°",
 )
 _MARKUP = [
-    (r"<sub>([^<]*)</sub>|<inf>([^<]*)</inf>", r"_{\1\2}"),
+    (r"(?i)<sub>([^<]*)</sub>|<inf>([^<]*)</inf>", r"_{\1\2}"),
     (r"</?(?:i|b|em|strong|span|p)>|\$|\\(?:rm|it|bf|left|right)\b|\\[,;! ]", ""),
     (r"\\textsubscript", "_"),
     (r"\\delta\b", "δ"),
