@@ -43,7 +43,9 @@ def run_study(
     for part in parts:
         if part not in PARTS:
             raise unknown("part of the study", part, PARTS)
-    check_folder(folder, FILES, overwrite=(folder / "steps").is_dir())
+    if not (folder / "steps").is_dir() and (taken := [name for name in FILES if (folder / name).exists()]):
+        raise InputError(f"{folder} holds another job's {', '.join(taken)}. Choose another folder with --out.")
+    check_folder(folder, FILES, overwrite=True)
     settings = {"training": training, "seed": seed}
     steps = _steps(training, seed, mirror)
     paths = {step: folder / "steps" / f"{'-'.join(step)}.json" for step in steps}
