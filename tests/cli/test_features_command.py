@@ -22,7 +22,7 @@ def alloys(tmp_path):
 def test_the_table_has_rows_materials_features_and_target(alloys, tmp_path):
     assert run(alloys, "--out", tmp_path / "out.csv", "--condition", "T", "--target", "HV", "--task", "regression") == 0
     table = pd.read_csv(tmp_path / "out.csv")
-    assert [*table.columns[:2], *table.columns[-2:]] == ["row", "formula", "T [K]", "HV"]
+    assert [*table.columns[:2], *table.columns[-2:]] == ["row", "formula", "T_K [K]", "HV"]
     assert table.VEC.tolist() == pytest.approx([8.0, 4.4])
 
 

@@ -24,7 +24,7 @@ def data():
 
 def test_conditions_follow_the_block_features(data):
     inputs = Featuriser().fit(data).transform(data.materials, data.columns)
-    assert [v.header for v in inputs.variables if not v.from_blocks] == ["T [K]", "process_cast", "process_rolled"]
+    assert [v.header for v in inputs.variables if not v.from_blocks] == ["T_K [K]", "process_cast", "process_rolled"]
     assert inputs.columns[:2].tolist() == [[298.15, 1, 0], [1273.15, 0, 1]] and inputs.problems is None
     assert inputs.compositions.tolist() == [0, 0, 1, 2, 2] and inputs.systems.tolist() == [0, 0, 0, 1, 1]
 
@@ -52,7 +52,7 @@ def test_a_plain_table_has_one_unit_for_each_dimension():
     data = matlens.read(pd.DataFrame({"a [nm]": [1, 2, 1], "b [pm]": [500, 100, 500], "N": [3, 4, 3]}))
     featuriser = Featuriser().fit(data)
     inputs = featuriser.transform(None, data.columns)
-    assert inputs.frame().iloc[0].to_dict() == {"a [nm]": 1, "b [nm]": 0.5, "N": 3}
+    assert inputs.frame().iloc[0].to_dict() == {"a [nm]": 1, "b_nm [nm]": 0.5, "N": 3}
     assert inputs.compositions.tolist() == [0, 1, 0] and "b [pm] is converted to nm" in featuriser.notes[0]
     with pytest.raises(matlens.InputError, match="cutoff would have no effect"):
         Featuriser(cutoff=3).fit(data)

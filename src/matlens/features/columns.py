@@ -1,6 +1,6 @@
 """Conditions and plain tables' columns as primary features."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,9 @@ class Column:
     def variables(self) -> list[Variable]:
         base = variable_of(self.header)
         if self.is_converted:
-            return [replace(base, unit=self.unit, description=f"{self.header}, converted to {self.unit}")]
+            # The unit joins the name, lest someone put the column's own numbers into a printed formula.
+            name, description = identifier(f"{base.name} {self.unit}"), f"{self.header}, converted to {self.unit}"
+            return [Variable(name, self.unit, description)]
         return [
             Variable(
                 identifier(f"{base.name} {category}"),

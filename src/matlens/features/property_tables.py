@@ -22,6 +22,7 @@ _LAYOUTS = (
     "A table of atoms has a column of element symbols; one of pairs has two, or one with entries such as Ag-Pd; "
     "and one of clusters has the columns 'centre' and 'corners', with entries such as Si and 'C C Ge Ge'."
 )
+_USUAL_HEADERS = ("element", "symbol", "first", "second", "pair", "centre", "center", "corners")
 _CORNER = re.compile(r"([A-Z][a-z]?)(\d{0,2})")
 _BETWEEN = re.compile(r"[\s,;:/_–—-]+")
 
@@ -40,7 +41,7 @@ def read_properties(sources: Iterable[Any], notes: list[str]) -> dict[str, Prope
             raise InputError(f"A property table is a file or a data frame, not a {type(source).__name__}.")
         if isinstance(source, pd.DataFrame) and not pd.api.types.is_numeric_dtype(source.index):
             source = source.reset_index()
-        for found in _properties_of(read_table(source), notes):
+        for found in _properties_of(read_table(source, expected=_USUAL_HEADERS), notes):
             if found.name in properties or found.name in TABLELESS:
                 raise InputError(f"{found.source}: there is already a property named {found.name}. Rename one.")
             properties[found.name] = found
@@ -49,6 +50,8 @@ def read_properties(sources: Iterable[Any], notes: list[str]) -> dict[str, Prope
 
 def _properties_of(table: Table, notes: list[str]) -> list[Property]:
     block, key_headers, keys = _blocks_of(table)
+    if all(header.partition(" #")[0] in ATOMIC_NUMBERS for header in key_headers) and block == "pair":
+        raise InputError(f"Cannot find the header row of {table.name}. Begin with one such as 'first,second,e [eV]'.")
     others = [header for header in table.headers if header not in key_headers]
     if block == "atom" and len(others) > 1 and set(others) == {key[0] for key in keys}:
         # A square matrix of pairs, whose corner cell names the property.

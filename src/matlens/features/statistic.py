@@ -124,7 +124,7 @@ class Feature:
 
     def _latex(self, table: Property) -> str:
         quantity = self.quantity
-        core = rf"|\Delta {table.latex}|" if quantity.difference else table.latex
+        core = rf"\left|\Delta {table.latex}\right|" if quantity.difference else table.latex
         if quantity.local:
             core = rf"\delta {core}" if self._is_misfit(table) else rf"\overline{{{core}}}"
         marks = ",".join(filter(None, [quantity.sublattice, str(quantity.shell) * (quantity.shell > 1)]))

@@ -6,7 +6,6 @@ realisation. It depends on the net alone, and for fcc, bcc, hcp, simple cubic an
 """
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
 from matlens.arrays import Floats
 from matlens.materials.neighbours import Pairs, Sites
@@ -47,6 +46,8 @@ def standard_realisation(sites: Sites, net: Pairs) -> tuple[Sites, float] | None
 
 def _moves_to_centres(net: Pairs) -> Floats:
     """The displacements that put every site at the centre of its neighbours: the net's Laplace equation."""
+    from scipy.sparse.linalg import LinearOperator, cg
+
     n = net.n_sites
     k = len(net.first) // n
     neighbours = net.second.reshape(n, k).T.copy()
