@@ -9,8 +9,10 @@ import distributed
 import numpy as np
 import pytest
 
+import matlens
 from matlens.errors import InputError
 from matlens.runtime import Runtime, cluster, current
+from matlens.search.settings import SearchSettings
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])  # the workers cannot import a test module
 
@@ -113,6 +115,24 @@ def test_a_killed_worker_loses_nothing(client, tmp_path):
         shared = Large(tmp_path / "received"), tmp_path / "killed"
         assert list(runtime.map(die_once, shared, range(30))) == list(range(30))
     assert (tmp_path / "killed").exists()
+
+
+def test_a_cluster_finds_the_local_formulas_though_a_worker_is_killed(client, planted, monkeypatch):
+    def fit():
+        search = SearchSettings(n_terms=2, method="sisso", n_screened=30)
+        return matlens.fit(matlens.read(planted, "y"), models="formula", search=search, split="random", n_folds=8)
+
+    def kill_one(event):
+        if event.label == "Validating" and event.done == 2:
+            killed.append(min(client.run(os.getpid).values()))
+            os.kill(killed[0], signal.SIGKILL)
+
+    killed, local = [], fit()
+    monkeypatch.setattr(cluster, "TRIP_SECONDS", 0.0)
+    with Runtime(scheduler=client, progress=kill_one):
+        remote = fit()
+    assert len(killed) == 1
+    assert (remote.formulas, remote.scores) == (local.formulas, local.scores)
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):

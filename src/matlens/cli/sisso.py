@@ -25,23 +25,16 @@ def sisso(
 ) -> None:
     """Run a Fortran SISSO job folder as it is, and write its usual files beside a report and a model file."""
     from matlens.cli import fit_terminal as terminal
-    from matlens.cli.progress import progress_bars
+    from matlens.cli.job import running
     from matlens.readers.sisso_job import read_job
     from matlens.study.fit import run
-    from matlens.study.output import reserving
     from matlens.study.sisso import FILES, SissoResult, plan_job, spare_fortran_results
 
     job = read_job(folder)
     out = out or job.folder / "matlens"
     resume = resume or (job.settings.restart and not overwrite)
-    replace = overwrite or dry_run or (resume and (out / "checkpoints").is_dir())
-    resuming = {"checkpoints": out / "checkpoints", "resume": resume, "overwrite": overwrite}
     spare_fortran_results(out)
-    with (
-        reserving(out, FILES, replace),
-        progress_bars() as draw,
-        resources.runtime(progress=draw, **resuming) as runtime,
-    ):
+    with running(out, FILES, resources, overwrite, resume, dry_run) as replace:
         plan = plan_job(job, method, split, n_folds, seed)
         terminal.show_plan(plan)
         if dry_run:
@@ -49,6 +42,5 @@ def sisso(
         found = run(plan, on_formulas=terminal.show_first_formulas if plan.splits else None)
         terminal.show_findings(found.findings)
         SissoResult.of(job, plan, found).write(out, replace)
-        runtime.discard_checkpoints()
     print(f"\nSISSO's files: {out / 'SISSO.out'}, with Models and SIS_subspaces beside it", end="")
     terminal.show_files(out, found.findings)

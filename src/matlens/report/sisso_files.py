@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from matlens import __version__
+from matlens.findings.fit import FitFindings
+from matlens.models.formula_model import named_columns
 from matlens.readers.sisso_input import SissoInput
 from matlens.readers.sisso_job import SissoJob
 from matlens.report.sisso_regression import regression_files
@@ -15,18 +17,24 @@ from matlens.report.sisso_subspace import Subspace
 from matlens.report.sisso_text import fixed, write_lines
 from matlens.search.settings import SearchSettings
 
-SISSO_FILES = ("SISSO.out", "Models", "SIS_subspaces")
+SISSO_FILES = ("SISSO.out", "Models", "SIS_subspaces", "convex2D_hull")
 SIGNATURE = "Version matlens"
 """Stands near the top of ``SISSO.out``, and tells it from Fortran's."""
 
 
-def write_sisso_files(
-    folder: Path, subspace: Subspace, search: SearchSettings, model: Any, stopped: str | None
-) -> None:
+def write_sisso_files(folder: Path, job: SissoJob, findings: FitFindings, model: Any) -> None:
     """Write the files for a fitted formula model. As in Fortran, only the last dimension's models are listed."""
-    job = subspace.job
+    found, search, stopped = model.discovery, model.settings, findings.stopped
+    subspace = Subspace(job, found.pool, named_columns(findings.problem.inputs))
     subspace.write_values(folder)
-    result = regression_files(folder, subspace, model)
+    if not model.formulas[-1].terms:
+        result = ["No descriptor was found."]
+    elif job.settings.ptype == 1:
+        result = regression_files(folder, subspace, model)
+    else:
+        from matlens.report.sisso_classes import classification_files
+
+        result = classification_files(folder, subspace, model, findings.problem)
     ending = [f"Cut short by the {stopped}: the search was not exhaustive."] if stopped else ["Have a nice day !    "]
     write_lines(
         folder / "SISSO.out",

@@ -10,12 +10,10 @@ from matlens.expressions.grammar import Depth
 from matlens.expressions.variables import Variable, identifier, with_distinct_names
 from matlens.features.columns import Column
 from matlens.features.featuriser import Featuriser
-from matlens.models.formula_model import named_columns
 from matlens.readers.dataset import Dataset
 from matlens.readers.sisso_input import SissoInput
 from matlens.readers.sisso_job import SissoJob, read_job
 from matlens.report.sisso_files import SIGNATURE, SISSO_FILES, write_sisso_files
-from matlens.report.sisso_subspace import Subspace
 from matlens.search.settings import SearchSettings
 from matlens.study import fit_result
 from matlens.study.fit import run
@@ -32,11 +30,12 @@ class SissoResult(Result):
     """A finished job: a :class:`Result` that also writes ``SISSO.out``, ``Models/`` and ``SIS_subspaces/``."""
 
     job: SissoJob
-    search: SearchSettings
 
     @classmethod
     def of(cls, job: SissoJob, plan: Plan, result: Result) -> Self:
-        return cls(result.findings, result.predictor, job, plan.settings.search)
+        model: Any = result.predictor.model("formula")
+        model.settings = plan.settings.search  # it comes back from the runtime as a state, which holds none
+        return cls(result.findings, result.predictor, job)
 
     def write(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write all that ``matlens sisso`` writes, or nothing."""
@@ -46,9 +45,7 @@ class SissoResult(Result):
 
     def fill(self, folder: Path) -> None:
         super().fill(folder)
-        model: Any = self.predictor.model("formula")
-        subspace = Subspace(self.job, model.discovery.pool, named_columns(self.findings.problem.inputs))
-        write_sisso_files(folder, subspace, self.search, model, self.findings.stopped)
+        write_sisso_files(folder, self.job, self.findings, self.predictor.model("formula"))
 
 
 def sisso(
@@ -78,7 +75,7 @@ def plan_job(job: SissoJob, method: str, split: str, n_folds: int | None, seed: 
     search, dataset, notes = _search(job.settings), job.dataset, []
     if method == "deep":
         search, dataset = _deepened(job.settings, search), replace(dataset, weights=None)
-        keys = ("nf_sis", "method_so", "nl1l0", "L1para.weighted")
+        keys = ("nf_sis", "method_so", "nl1l0", "L1para.weighted", *("isconvex", "bwidth") * (job.settings.ptype == 2))
         if unused := [entry.name for key, entry in job.settings.entries.items() if key in keys]:
             notes.append(f"With --method deep, these have no effect: {', '.join(unused)}.")
     settings = FitSettings(("formula",), split, n_folds, search=search, seed=seed)
@@ -111,13 +108,16 @@ def _search(job: SissoInput) -> SearchSettings:
         same_sign=job.scmt,
         value_bounds=(job.fmax_min, job.fmax_max),
         weights_in_lasso_only=job.weighted,
+        convex=job.isconvex or None,
+        boundary_width=job.bwidth,
     )
 
 
 def _deepened(job: SissoInput, search: SearchSettings) -> SearchSettings:
     if job.metric != "RMSE":
         raise job.entries["metric"].error("the deep search ranks by RMSE. Change the metric, or drop --method deep.")
-    return replace(search, method="deep", n_screened=None, weights_in_lasso_only=False)
+    own = ("n_screened", "weights_in_lasso_only", "convex", "boundary_width")
+    return replace(search, method="deep", **{name: getattr(SearchSettings, name) for name in own})
 
 
 def _variables(job: SissoJob) -> tuple[Variable, ...]:

@@ -1,0 +1,104 @@
+"""How a search scales: under a memory bound, on two cores, with more rows, and against its own estimate.
+
+Every figure is for the whole `matlens fit` process. Run it on an idle machine with at least two cores.
+"""
+
+import argparse
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measure import MATLENS, Usage, run, show
+
+from matlens.runtime.limits import format_size, parse_size
+
+PARTS = ("memory", "cores", "rows", "estimates")
+METHODS = ("deep", "sisso")
+
+
+def write_table(folder: Path, n_rows: int, n_columns: int, seed: int = 2) -> Path:
+    """Three planted terms and 1% noise. With 400 rows and 30 columns this is the workload W2."""
+    rng = np.random.default_rng(seed)
+    x = pd.DataFrame(rng.uniform(0.5, 3.0, (n_rows, n_columns)), columns=[f"x{i + 1:02d}" for i in range(n_columns)])
+    y = 1 + 2 * x.x01 * x.x02 / (x.x03 + x.x04) - 1.5 * np.sqrt(x.x05) * np.log(x.x06) + 0.3 * np.exp(x.x07) / x.x08
+    path = folder / f"{n_rows}x{n_columns}.csv"
+    x.assign(y=y + rng.normal(0, 0.01 * y.std(ddof=0), n_rows)).to_csv(path, index=False, float_format="%.12g")
+    return path
+
+
+def fit(table: Path, *options: object) -> tuple[Usage, list[str]]:
+    """What a three-term search of depth 2 costs, and the formulas that it finds."""
+    out = table.with_suffix("")
+    search = ["--target", "y", "--model", "formula", "--terms", 3, "--split", "none", "--space", "depth2"]
+    usage = run([*MATLENS, "fit", table, *search, "--out", out, "--overwrite", *options])
+    return usage, [formula["expression"] for formula in json.loads((out / "results.json").read_text())["formulas"]]
+
+
+def memory(table: Path, bounds: list[str]) -> Iterator[list[str]]:
+    for method in METHODS:
+        free, expected = fit(table, "--method", method)
+        yield [method, "none", format_size(free.peak), "", "", f"{free.wall:.1f}"]
+        for bound in bounds:
+            usage, found = fit(table, "--method", method, "--memory", bound)
+            verdicts = yes(usage.peak <= parse_size(bound)), yes(found == expected)
+            yield [method, bound, format_size(usage.peak), *verdicts, f"{usage.wall:.1f}"]
+
+
+def cores(table: Path) -> Iterator[list[str]]:
+    from distributed import LocalCluster
+
+    def row(name: str, usage: Usage, found: list[str]) -> list[str]:
+        return [name, f"{usage.wall:.1f}", f"{usage.cpu:.1f}", f"{one.wall / usage.wall:.2f}", yes(found == expected)]
+
+    one, expected = fit(table, "--jobs", 1)
+    yield row("one thread", one, expected)
+    yield row("two threads", *fit(table, "--jobs", 2))
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        yield row("two Dask workers", *fit(table, "--scheduler", cluster.scheduler_address))
+
+
+def rows(folder: Path, n_rows: int, n_columns: int) -> Iterator[list[str]]:
+    for method in METHODS:
+        tables = (write_table(folder, n, n_columns) for n in (n_rows, 10 * n_rows))
+        few, many = (fit(table, "--method", method, "--jobs", 1)[0] for table in tables)
+        yield [method, f"{few.cpu:.1f}", f"{many.cpu:.1f}", f"{many.cpu / few.cpu:.1f}"]
+
+
+def yes(holds: bool) -> str:
+    return "yes" if holds else "NO"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", action="append", choices=PARTS, help="run only this part; repeats")
+    parser.add_argument("--rows", type=int, default=400)
+    parser.add_argument("--columns", type=int, default=30)
+    parser.add_argument("--long-columns", type=int, default=70, help="enough for a minute's search on one core")
+    parser.add_argument("--memory", action="append", help="the bounds to try; default: 1GB and 500MB")
+    options = parser.parse_args()
+    parts = options.part or PARTS
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for method in METHODS:  # the kernels are compiled on first use
+            fit(write_table(folder, 100, 8), "--method", method)
+        table, size = (
+            write_table(folder, options.rows, options.columns),
+            f"{options.rows} rows, {options.columns} columns",
+        )
+        if "memory" in parts:
+            headers = ["Method", "--memory", "Peak", "Within it", "Same formulas", "Wall s"]
+            show(f"Memory bound: {size}", headers, memory(table, options.memory or ["1GB", "500MB"]))
+        if "cores" in parts:
+            headers = ["Workers", "Wall s", "CPU s of the command", "Times faster", "Same formulas"]
+            long = write_table(folder, options.rows, options.long_columns)
+            show(f"Two cores: {options.rows} rows, {options.long_columns} columns", headers, cores(long))
+        if "rows" in parts:
+            headers = ["Method", f"CPU s, {options.rows:,} rows", f"{10 * options.rows:,} rows", "Ratio"]
+            show(f"Ten times the rows: {options.columns} columns", headers, rows(folder, options.rows, options.columns))
+
+
+if __name__ == "__main__":
+    main()
