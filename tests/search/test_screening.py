@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -83,10 +84,12 @@ def test_a_pass_finds_the_best_distinct_candidates(posed, kind, options, grammar
     keys, scores = screen(space, Request(probe, 25))
     everything = all_keys(space)
     exact = probe.project(space.nodes.evaluate(everything))
-    expected = np.sort(exact.scores[np.unique(exact.labels, return_index=True)[1]])[::-1][:25]
+    centring = replace(probe, basis=probe.basis[:1])
+    labels = centring.project(space.nodes.evaluate(everything)).labels
+    expected = np.sort(exact.scores[np.unique(labels, return_index=True)[1]])[::-1][:25]
     np.testing.assert_allclose(scores, expected, atol=1e-8)
-    for key, label in zip(keys, probe.project(space.nodes.evaluate(keys)).labels, strict=True):
-        simplest = space.nodes.n_operations(everything[exact.labels == label]).min()
+    for key, label in zip(keys, centring.project(space.nodes.evaluate(keys)).labels, strict=True):
+        simplest = space.nodes.n_operations(everything[labels == label]).min()
         assert space.nodes.n_operations(np.array([key])) == simplest
 
 

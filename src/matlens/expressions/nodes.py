@@ -19,6 +19,8 @@ _SMALLEST, _LARGEST = 1e-70, 1e70
 _CONSTANT = 1e-10
 # A guarded pole lies at least this many standard deviations of its operand away from every row.
 _POLE_MARGIN = 0.5
+# A guarded exponent varies by less than this. Beyond it, a step outside the data changes a term a hundredfold.
+_EXPONENT_SPREAD = 2.0
 _CHUNK_VALUES = 2**18
 _PLUS, _MINUS, _TIMES, _OVER, _DISTANCE = (operator.code for operator in (PLUS, MINUS, TIMES, OVER, DISTANCE))
 BYTES_PER_NODE = 400
@@ -50,7 +52,7 @@ class Nodes:
         variables: The primary features.
         values: Their values, shape (variables, rows).
         units: The unit by which each variable may be added to others.
-        guarded: Whether to refuse operands that have an operator's pole in or near their range.
+        guarded: Whether to refuse operands that have an operator's pole in or near their range, and wild exponents.
     """
 
     def __init__(
@@ -178,6 +180,8 @@ class Nodes:
             gap = np.maximum(entries["low"] - operator.pole, operator.pole - entries["high"])
             reachable = entries["may_vanish"] | (operator.pole != 0)
             usable &= gap > np.where(reachable, _POLE_MARGIN * entries["spread"], 0)
+        if operator.name in ("exp", "exp-") and self.guarded:
+            usable &= entries["spread"] < _EXPONENT_SPREAD
         return nodes[usable]
 
     def signatures(self, nodes: Ints, reciprocal: bool = False) -> Any:

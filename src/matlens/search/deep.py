@@ -22,8 +22,9 @@ from matlens.search.shortlist import Shortlist
 from matlens.search.sisso import as_terms, solve_sizes
 
 OVERSHOOT = 5
-_ROUNDS = 4
+_ROUNDS = 5
 _RESTARTS = 3
+_STUCK = 0.4
 _L0_NANOSECONDS = 1.5e7
 _REFITTED = 8
 _POOL = 400
@@ -35,16 +36,20 @@ def deep(space: Space, problem: Problem) -> Outcome:
     largest = problem.settings.largest
     search.grow((), search.reach, whole=True)
     search.settle()
+    restarts = iter((search.merge_terms, search.start_from_each_term, search.overshoot_further, search.merge_terms))
     for _ in range(_ROUNDS):
         before = search.ledger.leaders(largest)
         for size in search.wanted:
             search.swap(search.ledger.best(size), whole=True)
         search.grow(search.ledger.best(largest), search.reach, whole=True)
         search.settle()
-        if search.ledger.leaders(largest) == before:
-            search.restart()
-        if search.ledger.leaders(largest) == before:
-            break
+        # Two wrong terms can prop each other up. The sign is that many more terms fit far better.
+        while search.ledger.leaders(largest) == before:
+            restart = next(restarts, None)
+            if restart is None or search.ledger.share_left_by_more(largest) > _STUCK:
+                return search.outcome()
+            restart()
+            search.settle()
     return search.outcome()
 
 
@@ -77,7 +82,8 @@ class _Search:
         self.shortlist = Shortlist(space, problem)
         self.wanted = [self.largest] if problem.settings.n_terms else list(range(2, self.largest + 1))
         n_groups = int(np.diff(np.searchsorted(problem.group_edges, problem.edges)).max())
-        self.reach = max(self.largest, min(self.largest + OVERSHOOT, n_groups // 3))
+        self.limit = max(self.largest, n_groups // 3)
+        self.reach = min(self.largest + OVERSHOOT, self.limit)
         self._extensions: dict[Terms, tuple[int, Terms]] = {}
         self._solved: dict[int, bytes] = {}
         self._passes: set[Terms] = set()
@@ -114,14 +120,26 @@ class _Search:
             if other and self.ledger.prefers(other, terms):
                 terms = other
 
-    def restart(self) -> None:
-        """Overshoot from each term of the best descriptor alone. Two wrong terms can prop each other up."""
+    def start_from_each_term(self) -> None:
         for term in self.ledger.best(self.largest)[:_RESTARTS]:
             self.extend((term,), whole=True)
             self.swap(self.grow((term,), self.reach, whole=False), whole=False)
         for terms in self.ledger.top(self.largest - 1, _RESTARTS):
             self.swap(self.extend(terms, whole=True), whole=False)
-        self.settle()
+
+    def overshoot_further(self) -> None:
+        further = self.grow(self.ledger.best(self.reach), min(self.reach + OVERSHOOT, self.limit), whole=True)
+        self.swap(further, whole=False)
+        self.ledger.prune(self.ledger.best(len(further)))
+
+    def merge_terms(self) -> None:
+        """A true term may be split over several of a larger descriptor. Swaps there find it, and l0 picks it."""
+        before = None
+        while (terms := self.ledger.best(self.ledger.enough_terms())) != before and len(terms) > self.largest:
+            before = terms
+            self.swap(terms, whole=True)
+            for size in range(len(terms) - 1, self.largest - 1, -1):
+                self.solve(size)
 
     def solve(self, size: int) -> None:
         """Exact l0 on as many of the most promising candidates as the budget of subsets allows."""

@@ -1,7 +1,7 @@
 """The best distinct candidates of a pass so far, scored exactly."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Request:
 
 
 class Leaders:
-    """Keeps the best candidates offered to it. Of those with equal effect it keeps the simplest.
+    """Keeps the best candidates offered to it. Of those that are the same function it keeps the simplest.
 
     The outcome does not depend on the order of the offers, so neither tile size nor worker count changes it.
 
@@ -98,4 +98,8 @@ class Leaders:
         if self.request.value_bounds:
             size = np.abs(columns).max(axis=1)
             good &= (size >= self.request.value_bounds[0]) & (size <= self.request.value_bounds[1])
-        return keys[good], scores[good], projection.labels[good]
+        probe = self.request.probe
+        if len(probe.basis) < 2:
+            return keys[good], scores[good], projection.labels[good]
+        # Candidates that differ only by held terms stay apart: one of them may let a held term go.
+        return keys[good], scores[good], replace(probe, basis=probe.basis[:1]).project(columns[good]).labels

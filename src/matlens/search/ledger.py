@@ -17,6 +17,7 @@ _PRICE_OF_OPERATION = 1.0
 # The weight of the predictions' variance beside their left-out error. A fit that rests on a few rows can
 # predict those rows well by luck, and among millions of candidates some always do.
 _PRICE_OF_LEVERAGE = 1.0
+_PRICE_OF_TAILS = 0.0
 _ENTERED_PER_STEP = 12
 _POOLED_PER_STEP = 30
 
@@ -55,6 +56,14 @@ class Ledger:
                 break
         return list(distinct.values())
 
+    def share_left_by_more(self, size: int) -> float:
+        """The loss of the best descriptor of any size, as a share of that of the best of this size."""
+        return float(np.exp(min(self._best.values()).loss - self._best[size].loss)) if size in self._best else 1.0
+
+    def enough_terms(self) -> int:
+        """The smallest size whose loss is within a factor of two of the best."""
+        return min(size for size in self._best if self.share_left_by_more(size) > 0.5)
+
     def leaders(self, largest: int) -> list[Terms]:
         return [self.best(size) for size in range(1, largest + 1)]
 
@@ -76,6 +85,7 @@ class Ledger:
         counts = self.nodes.n_operations(candidates) + self.nodes.n_operations(np.array(held, dtype=np.int64)).sum()
         errors = share * (left_out + _PRICE_OF_LEVERAGE * training * leverage / self._n_groups)
         losses = np.round(np.log(errors + 1e-13 * share + EXACT) + _PRICE_OF_OPERATION * counts / self._n_groups, 9)
+        losses += _PRICE_OF_TAILS * (self._tails(columns[usable]) + self._tails(self.nodes.evaluate(np.array(held, dtype=np.int64))).sum())
         order = np.lexsort((candidates, counts, losses))
         self._steps += 1
         for rank, key in enumerate(candidates[order[:_POOLED_PER_STEP]].tolist()):
@@ -105,8 +115,7 @@ class Ledger:
         kept = list(range(len(terms)))
         while len(kept) > 1:
             del kept[int(_costs_of_dropping(grams[:, kept][:, :, kept], projection.dots[kept].T).argmin())]
-            if len(kept) <= self.problem.settings.largest + 1:
-                self.enter(tuple(terms[i] for i in kept))
+            self.enter(tuple(terms[i] for i in kept))
 
     def promising(self, size: int, count: int) -> Ints:
         """The terms of the best descriptors, nearest in size first, then the candidates that ranked highest."""
@@ -136,6 +145,12 @@ class Ledger:
                 front.append(entry.terms)
                 least = error
         return front
+
+    def _tails(self, columns: Floats) -> Floats:
+        """The logarithm of each column's kurtosis beyond a normal distribution's."""
+        squares = np.square(self.problem.start[0].project(columns).directions)
+        kurtosis = np.square(squares) @ self.problem.scale**-2 / (len(self.problem.edges) - 1)
+        return np.log(np.maximum(kurtosis / 3, 1))
 
     def _is_exact_fit(self, terms: Terms) -> bool:
         return self.problem.probe(self.nodes.evaluate(np.array(terms, dtype=np.int64)))[1] < EXACT

@@ -69,10 +69,10 @@ def choose_size(errors: Floats, gains: Sequence[bool]) -> int:
 
 def real_gains(space: Space, problem: Problem, descriptors: Sequence[Terms]) -> list[bool]:
     """Whether each descriptor beats the smaller ones by more than the best of the space would on noise."""
-    n_groups = len(problem.group_edges) - 1
+    n_distinct = np.unique(space.nodes.values[: len(space.nodes.variables)], axis=1).shape[1]
     price = np.log(len(space) + 1)
     shares = [problem.probe(space.nodes.evaluate(np.array(terms)))[1] for terms in descriptors]
-    scores = n_groups * np.log(np.maximum(shares, 1e-300)) + price * np.arange(len(shares))
+    scores = n_distinct * np.log(np.maximum(shares, 1e-300)) + price * np.arange(len(shares))
     return [bool(score <= scores[: i + 1].min()) for i, score in enumerate(scores)]
 
 
