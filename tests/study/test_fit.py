@@ -119,6 +119,28 @@ def test_pure_noise_scores_no_better_than_the_mean_and_the_verdict_says_so():
     assert "Do not act" in verdict(result.findings)[0]
 
 
+def test_classes_of_pure_noise_get_no_credit_for_beating_the_commonest_class_on_f1():
+    table = plain_table(90).assign(y=np.random.default_rng(1).choice(list("pqr"), 90))
+    result = matlens.fit(matlens.read(table, "y"), models="forest", n_folds=3)
+    assert result.scores["forest"]["f1"] > result.scores["mean"]["f1"]
+    assert "Do not act" in verdict(result.findings)[0]
+
+
+def test_random_folds_that_repeat_compositions_are_said_to_flatter():
+    data = matlens.read(alloy_table(), "HV", ["T"])
+    for split, flatters in [("random", True), ("composition", False)]:
+        notes = make_plan(data, FitSettings(split=split)).notes
+        assert any("share their composition" in note for note in notes) == flatters
+
+
+def test_a_featuriser_can_serve_two_fits():
+    featuriser, table = matlens.Featuriser(), alloy_table()
+    first = matlens.fit(matlens.read(table, "HV", ["T"]), models="conditions", split="none", featuriser=featuriser)
+    before = first.predict(table)
+    make_plan(matlens.read(table, "HV"), FitSettings(), featuriser)
+    pd.testing.assert_frame_equal(first.predict(table), before)
+
+
 def test_one_worker_and_two_give_the_same_results(planted):
     for jobs in (1, 2):
         with matlens.Runtime(jobs=jobs):

@@ -14,8 +14,8 @@ from matlens.cli.options import (
     Resume,
     Search,
     Seed,
+    Splitting,
     Target,
-    Testing,
     option,
 )
 
@@ -47,7 +47,7 @@ def fit(
     reading: Reading,
     features: Features,
     search: Search,
-    testing: Testing,
+    splitting: Splitting,
     resources: Resources,
     dry_run: DryRun = False,
     resume: Resume = False,
@@ -66,7 +66,7 @@ def fit(
         vegard=vegard,
         binaries=binaries,
         seed=seed,
-        **vars(testing),
+        **vars(splitting),
     )
     out = out or Path(f"{data.stem}-{variable_of(target[0]).name}"[:100])
     with running(out, FILES, resources, overwrite, resume, dry_run) as replace:

@@ -46,7 +46,7 @@ def option(name: str, metavar: str | None, text: str, **more: Any) -> Any:
     return typer.Option(name, metavar=metavar, help=text, show_default=False, **more)
 
 
-_reading, _features, _search, _testing, _runtime = (
+_reading, _features, _search, _splitting, _runtime = (
     partial(option, rich_help_panel=title) for title in ("Reading", "Features", "Search", "Validation", "Resources")
 )
 
@@ -185,17 +185,17 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Testing:
+class Splitting:
     """What is held out. The fields are keywords of :func:`matlens.fit`."""
 
     split: Annotated[
         str | None,
-        _testing("--split", "KIND", "composition (default, with system beside it), system, random or none."),
+        _splitting("--split", "KIND", "composition (default, with system beside it), system, random or none."),
     ] = None
-    n_folds: Annotated[int | None, _testing("--n-folds", "N", "Default: 10, and 5 beyond 5,000 rows.")] = None
+    n_folds: Annotated[int | None, _splitting("--n-folds", "N", "Default: 10, and 5 beyond 5,000 rows.")] = None
     holdout: Annotated[
         float | None,
-        _testing("--holdout", "SHARE", "Set this share of rows aside, to test the final models."),
+        _splitting("--holdout", "SHARE", "Set this share of rows aside, to test the final models."),
     ] = None
 
 

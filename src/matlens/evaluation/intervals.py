@@ -78,7 +78,10 @@ class HeldOutErrors:
         parts = []
         for validation in validations:
             errors = np.abs(validation.predictions[model] - validation.held_out.target)
-            novelty = (_is_new(g, validation) for g in (problem.inputs.compositions, problem.inputs.systems))
+            novelty = (
+                validation.split.is_new(g)[validation.positions]
+                for g in (problem.inputs.compositions, problem.inputs.systems)
+            )
             parts.append([part[~validation.undefined[model]] for part in (validation.positions, errors, *novelty)])
         positions, errors, new_composition, new_system = map(np.concatenate, zip(*reversed(parts), strict=True))
         # A row that two splits held out in the same position counts once, with the later split's error.
@@ -121,7 +124,7 @@ def half_width(errors: Floats, groups: Ints) -> float:
 
 def coverage(model: str, errors: HeldOutErrors, validation: Validation, problem: Problem) -> Coverage | None:
     """Check each fold's rows against intervals calibrated without those rows."""
-    new_system = _is_new(problem.inputs.systems, validation)
+    new_system = validation.split.is_new(problem.inputs.systems)[validation.positions]
     widths = np.full(len(validation.positions), np.nan)
     for fold in np.unique(validation.folds):
         rows = validation.folds == fold
@@ -132,12 +135,3 @@ def coverage(model: str, errors: HeldOutErrors, validation: Validation, problem:
         return None
     inside = np.abs(validation.predictions[model] - validation.held_out.target) <= widths
     return Coverage(float(inside[checked].mean()), float(widths[checked].mean()), int(checked.sum()))
-
-
-def _is_new(groups: Ints, validation: Validation) -> Bools:
-    """Whether each held-out row's group is absent from its fold's training rows."""
-    new = np.zeros(len(groups), bool)
-    for fold in np.unique(validation.folds):
-        held = validation.split.folds == fold
-        new[held] = ~np.isin(groups[held], groups[~held])
-    return new[validation.positions]

@@ -54,7 +54,8 @@ def arrangement_mae(observed: Floats, predicted: Floats, compositions: Ints) -> 
 
 def confusion_matrix(observed: Ints, predicted: Ints, n_classes: int, weights: Floats | None = None) -> Floats:
     """Counts, with a row for each observed class and a column for each predicted one."""
-    return np.bincount(observed * n_classes + predicted, weights, n_classes**2).reshape(n_classes, n_classes)
+    counts = np.bincount(observed * n_classes + predicted, weights, n_classes**2)
+    return counts.reshape(n_classes, n_classes).astype(float)
 
 
 def classification_metrics(observed: Ints, probabilities: Floats, weights: Floats | None = None) -> dict[str, float]:

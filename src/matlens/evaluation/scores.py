@@ -62,6 +62,11 @@ class Score:
         """Each fold's RMSE, or 1 - F1: lower is better for both."""
         return self.folds["rmse"] if self.confusion is None else 1 - self.folds["f1"]
 
+    @property
+    def errors(self) -> Floats:
+        """Each fold's RMSE, or the root of its Brier score. Unlike F1, neither rewards guessing at random."""
+        return self.folds["rmse"] if self.confusion is None else np.sqrt(self.folds["brier"])
+
 
 def _metrics(problem: Problem, predicted: Floats, rows: Bools) -> dict[str, float]:
     inputs, observed, predicted = problem.inputs, problem.target[rows], predicted[rows]

@@ -43,6 +43,12 @@ class Split:
     def __len__(self) -> int:
         return len(self.names)
 
+    def is_new(self, groups: Ints) -> Bools:
+        """Whether each row's group is absent from the training rows of the row's fold."""
+        pairs = np.unique(np.column_stack([groups, self.folds]), axis=0)
+        labels, n_folds = np.unique(pairs[:, 0], return_counts=True)
+        return np.isin(groups, labels[n_folds == 1])
+
 
 def make_split(kind: str, problem: Problem, n_folds: int | None = None, seed: int = 0) -> Split:
     """Folds of nearly equal size that keep groups whole, and share out each class and task evenly.

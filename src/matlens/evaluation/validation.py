@@ -105,7 +105,7 @@ def _outcome(model: Any, test: Problem) -> State:
     if hasattr(model, "formulas"):
         outcome["n_terms"] = model.n_terms
         outcome["sizes"] = {}
-        for size in range(1, model.settings.largest + 1):
+        for size in range(1, max(model.settings.largest, len(model.formulas)) + 1):
             n = min(size, len(model.formulas))  # a search that ended early answers with its largest formula
             terms = [str(term) for term in model.formulas[n - 1].terms]
             outcome["sizes"][str(size)] = {"prediction": model.predict(test.inputs, n), "terms": terms}

@@ -114,7 +114,7 @@ def correlations(columns: Floats) -> Floats:
     scaled = columns / np.abs(columns).max(axis=0).clip(min=np.finfo(float).tiny)
     centred = scaled - scaled.mean(axis=0)
     unit = centred / np.linalg.norm(centred, axis=0).clip(min=np.finfo(float).tiny)
-    return np.abs(unit.T @ unit).clip(max=1)
+    return np.asarray(np.abs(unit.T @ unit).clip(max=1))
 
 
 def mean_correlation(matrix: Floats) -> float:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from matlens.arrays import Floats
 from matlens.evaluation.scores import Score
 from matlens.evaluation.validation import Validation
 from matlens.findings.fit import FitFindings, model_title
@@ -51,15 +52,15 @@ def _accuracy(findings: FitFindings, task: str) -> Iterator[str]:
     guess = "guessing the mean" if findings.problem.classes is None else "guessing the commonest class"
     if not _has_skill(scores[best], scores["mean"]):
         yield (
-            f"Tested on {first.split.description}, {model_title(best)} has {own} for {subject}, and no model "
-            f"clearly beats {guess}. Do not act on these predictions or read meaning into a formula."
+            f"Tested on {first.split.description}, no model predicts {subject} clearly better than {guess}. "
+            "Do not act on these predictions or read meaning into a formula."
         )
         return
     yield (
         f"Tested on {first.split.description}, {model_title(best)} predicts {subject} with {own}; {guess} has {mean}."
     )
-    modest = scores[best].losses.mean() > scores["mean"].losses.mean() / 2
-    if modest and _within_scatter(first, scores[best], scores["mean"]):
+    modest = scores[best].errors.mean() > scores["mean"].errors.mean() / 2
+    if modest and _within_scatter(first, scores[best].errors, scores["mean"].errors):
         yield "The folds disagree so much that this gain could be chance."
     for other in others:
         scores = other.scores_of(task)
@@ -73,7 +74,7 @@ def _formula(findings: FitFindings) -> Iterator[str]:
         return
     own, best = first.scores["formula"], first.scores[findings.best]
     if findings.best not in ("formula", "mean") and "" in findings.targets:
-        close = ": a gap within the scatter of the folds" if _within_scatter(first, own, best) else ""
+        close = ": a gap within the scatter of the folds" if _within_scatter(first, own.losses, best.losses) else ""
         yield f"The formula has {_stated(findings, own, '')} on {first.split.description}{close}."
     if (recurrence := findings.formula.chosen.recurrence) and recurrence.n_searches > 1:
         stable = recurrence.descriptor > recurrence.n_searches / 2
@@ -132,13 +133,13 @@ def _amount(findings: FitFindings, value: float, task: str) -> str:
 
 
 def _has_skill(score: Score, mean: Score) -> bool:
-    return bool(score.losses.mean() < (1 - _LEAST_GAIN) * mean.losses.mean())
+    return bool(score.errors.mean() < (1 - _LEAST_GAIN) * mean.errors.mean())
 
 
-def _within_scatter(validation: Validation, first: Score, second: Score) -> bool:
+def _within_scatter(validation: Validation, first: Floats, second: Floats) -> bool:
     """With very few folds the test would call any gap chance, so then nothing is claimed."""
     from matlens.evaluation.paired import overlap_of, paired_p
 
-    if len(first.losses) < _FOLDS_TO_TEST:
+    if len(first) < _FOLDS_TO_TEST:
         return False
-    return paired_p(first.losses, second.losses, overlap_of(validation.split.folds)) >= _SIGNIFICANCE
+    return paired_p(first, second, overlap_of(validation.split.folds)) >= _SIGNIFICANCE

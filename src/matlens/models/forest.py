@@ -82,4 +82,4 @@ def _scales(columns: Floats) -> Floats:
     scikit-learn's trees work in float32 and take values within 1e-7 as equal, so they would be blind to a
     radius in metres.
     """
-    return np.ldexp(1.0, np.frexp(np.ptp(columns, axis=0))[1] - 10)
+    return np.asarray(np.ldexp(1.0, np.frexp(np.ptp(columns, axis=0))[1] - 10))

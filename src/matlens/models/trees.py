@@ -111,7 +111,9 @@ class Trees:
 
     @classmethod
     def from_state(cls, state: State) -> "Trees":
-        arrays = {name: np.asarray(state[name]).astype(kind, casting="same_kind") for name, kind in _TYPES.items()}
+        arrays: State = {
+            name: np.asarray(state[name]).astype(kind, casting="same_kind") for name, kind in _TYPES.items()
+        }
         trees = cls(**state | arrays)
         if not trees._is_sound():
             raise ValueError("a tree has an index out of range or arrays of unequal length")
@@ -128,7 +130,7 @@ class Trees:
         ):
             return False
         leaf = self.features == _LEAF
-        ranges = [
+        ranges: list[tuple[Ints, Any, int]] = [
             (self.roots, 0, n_nodes),
             (self.columns, 0, len(self.baseline) - self.leaves.shape[1] + 1),
             (self.features, _LEAF, self.n_features),

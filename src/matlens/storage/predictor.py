@@ -204,7 +204,7 @@ class Predictor:
         parts = []
         for start in range(0, len(new.columns), _ROWS_PER_CHUNK):
             chunk = slice(start, start + _ROWS_PER_CHUNK)
-            materials, own_tasks = (None if part is None else part[chunk] for part in (new.materials, tasks))
+            materials, own_tasks = new.materials and new.materials[chunk], None if tasks is None else tasks[chunk]
             parts.append(self._chunk(self.featuriser.transform(materials, new.columns[chunk], own_tasks), choice))
         usable = pd.concat(parts) if parts else pd.DataFrame(columns=["prediction", "lower", "upper", "warning"])
         results = usable.set_axis(np.arange(len(new.frame))[new.usable]).reindex(range(len(new.frame)))

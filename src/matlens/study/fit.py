@@ -134,7 +134,7 @@ def _choose_size(plan: Plan, model: Any, crossed: list[Validation]) -> str:
     if plan.problem.classes is None:
         model.choose_size(np.column_stack([_losses(sizes, name) for name in names]))
     else:  # F1 moves in steps, and would leave many sizes tied
-        model.choose_size(np.sqrt(np.column_stack([sizes.scores[name].folds["brier"] for name in names])))
+        model.choose_size(np.column_stack([sizes.scores[name].errors for name in names]))
     return "folds"
 
 

@@ -1,5 +1,6 @@
 """What a fit will do, settled and checked before any model is fitted."""
 
+from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any
@@ -23,6 +24,7 @@ from matlens.search.engine import estimate
 from matlens.search.settings import SearchSettings
 
 MIN_ROWS = 5
+_FLATTERING_SHARE = 0.1
 _NETWORKS = ("dnn", "cnn1", "cnn2")
 _INTERPOLATIONS = ("vegard", "binaries")
 
@@ -95,7 +97,7 @@ def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | 
     """Compute the features, and settle the models and folds. Whatever cannot work is refused here."""
     if not isinstance(dataset, Dataset):
         raise InputError("Read the data first, as in matlens.fit(matlens.read('alloys.csv', target='HV')).")
-    featuriser = (featuriser or Featuriser()).fit(dataset)
+    featuriser = copy(featuriser or Featuriser()).fit(dataset)  # the caller may use its own for other data
     dataset, whole = pose(dataset, featuriser)
     kind, notes = _split_kind(whole, dataset, settings)
     holdout, kept = None, np.ones(len(whole), bool)
@@ -104,22 +106,15 @@ def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | 
         holdout = holdout_split(grouping, whole, settings.holdout, settings.seed)
         kept = holdout.folds < 0
     problem = whole.take(kept)
-    splits = []
-    if kind == "folds" and dataset.folds is not None:
-        splits.append(user_split(dataset.folds[kept]))
-    elif kind != "none":
-        splits.append(make_split(kind, problem, settings.n_folds, settings.seed))
-    if kind == "composition" and problem.inputs.fractions is not None:
-        if obstacle := _obstacle_to_systems(problem):
-            notes.append(f"There is no separate test on new alloy systems: {obstacle}.")
-        else:
-            splits.append(make_split("system", problem, settings.n_folds, settings.seed))
+    splits, obstacles = _splits(kind, problem, None if dataset.folds is None else dataset.folds[kept], settings)
     targets = {
         task: variable_of(task if task in dataset.target_names else dataset.target_names[0])
         for task in task_masks(problem.inputs)
     }
     recipes = _recipes(problem, targets, settings)
-    notes = [*featuriser.notes, *notes, *(_rare_classes(problem, splits[0]) if splits else [])]
+    notes = [*featuriser.notes, *notes, *obstacles]
+    if splits:
+        notes += _rare_classes(problem, splits[0]) + _shared_compositions(problem, splits[0])
     if "ensemble" in recipes:
         from matlens.models.ensemble import filled_gaps
 
@@ -181,6 +176,22 @@ def _split_kind(problem: Problem, dataset: Dataset, settings: FitSettings) -> tu
     return settings.split or "composition", []
 
 
+def _splits(
+    kind: str, problem: Problem, labels: NDArray[Any] | None, settings: FitSettings
+) -> tuple[list[Split], list[str]]:
+    """The split asked for, with that by system beside that by composition, or a note on why not."""
+    if kind == "none":
+        return [], []
+    if labels is not None:
+        return [user_split(labels)], []
+    first = make_split(kind, problem, settings.n_folds, settings.seed)
+    if kind != "composition" or problem.inputs.fractions is None:
+        return [first], []
+    if obstacle := _obstacle_to_systems(problem):
+        return [first], [f"There is no separate test on new alloy systems: {obstacle}."]
+    return [first, make_split("system", problem, settings.n_folds, settings.seed)], []
+
+
 def _obstacle_to_systems(problem: Problem) -> str:
     sizes = np.bincount(groups_of("system", problem))
     if len(sizes) == groups_of("composition", problem).max() + 1:
@@ -199,6 +210,17 @@ def _rare_classes(problem: Problem, split: Split) -> list[str]:
     if not rare:
         return []
     return [f"Classes found in one fold only, and so always missed when held out: {listed(rare)}."]
+
+
+def _shared_compositions(problem: Problem, split: Split) -> list[str]:
+    share = 1 - split.is_new(problem.inputs.compositions).mean()
+    if share < _FLATTERING_SHARE:
+        return []
+    what = "inputs" if problem.inputs.fractions is None else "composition"
+    return [
+        f"{share:.0%} of the held-out rows share their {what} with a training row, so new materials will be "
+        "predicted less well than these scores say. --split composition tests that."
+    ]
 
 
 def _recipes(problem: Problem, targets: dict[str, Variable], settings: FitSettings) -> dict[str, Recipe]:
