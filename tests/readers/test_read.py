@@ -128,7 +128,7 @@ def test_mistakes_name_the_remedy(frame, options, message):
 def test_a_plain_table_uses_numbers_and_no_bookkeeping(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (12, 8)), columns=[*"NSICE", "lambda", "w", "y"])
     frame = frame.assign(name=[f"S{i}" for i in range(12)], ID=range(5, 17), fold_b=1, cv=[1, 2] * 6, y_err=0.1)
-    frame.to_csv(path := tmp_path / "t.csv")
+    frame.assign(sparse=frame["N"][:3]).to_csv(path := tmp_path / "t.csv")
     data = read(path, "y", folds="cv", weights="w", ignore="E")
     assert data.materials is None
     np.testing.assert_array_equal(data.columns, frame[[*"NSIC", "lambda"]])

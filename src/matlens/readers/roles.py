@@ -49,6 +49,8 @@ class Roles:
     def claim_plain_inputs(self) -> list[str]:
         """Take as inputs the free columns of numbers, bookkeeping apart. Returns notes on the rest."""
         notes, text, targets = [], [], self.headers("target")
+        values = [self.table.cells[target] for target in targets]
+        measured = [i for i in range(len(self.table)) if not values or not all(is_blank(v[i]) for v in values)]
         for header in self.free:
             cells = self.table.cells[header]
             if header in self.tested and len(set(cells)) == 1:
@@ -58,6 +60,9 @@ class Roles:
             elif cause := self._bookkeeping(header, targets):
                 self.details[header] = cause
                 notes.append(f"Column {header!r} is not an input: it {cause}. --condition makes it one.")
+            elif 2 * sum(is_blank(cells[i]) for i in measured) > len(measured):
+                self.details[header] = "mostly blank"
+                notes.append(f"Column {header!r} is not an input: it is mostly blank. --condition makes it one.")
             else:
                 self.assigned[header] = "input"
         if text:

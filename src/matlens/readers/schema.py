@@ -64,5 +64,6 @@ class Schema:
     @classmethod
     def from_state(cls, state: State) -> "Schema":
         inputs = tuple(InputColumn(header, labels and tuple(labels)) for header, labels in state["inputs"])
-        lists: State = {"inputs": inputs, "targets": tuple(state["targets"]), "tasks": tuple(state["tasks"])}
-        return cls(**state | lists | {"elements": state["elements"] and ElementLayout(**state["elements"])})
+        parts: State = {"inputs": inputs, "targets": tuple(state["targets"]), "tasks": tuple(state["tasks"])}
+        parts["elements"] = state["elements"] and ElementLayout(**state["elements"])
+        return cls(**state | parts)
