@@ -39,7 +39,7 @@ class BlockFeatures(TransformerMixin, BaseEstimator):
         sublattices: For structures, whether to describe cations, anions and unlike sites separately too.
         cutoff: The longest bond in Å, or the outer radius of each shell. By default shells are found unaided.
         parent: An ideal lattice to map structures onto: ``Atoms``, a file, or "fcc", "bcc", "hcp", "sc",
-            "diamond", "wurtzite", "rocksalt", "fluorite" or "perovskite".
+            "diamond", "wurtzite", "rocksalt", "fluorite", "perovskite", "rutile" or "spinel".
 
     Attributes:
         features_: The features chosen, with their tables. ``features_.of_fractions`` takes arrays directly.

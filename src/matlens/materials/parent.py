@@ -18,7 +18,10 @@ from matlens.materials.neighbours import Sites
 _FCC = ((0, 2, 2), (2, 0, 2), (2, 2, 0))
 _CUBE = ((4, 0, 0), (0, 4, 0), (0, 0, 4))
 _HEXAGONAL = ((3, 0, 0), (-1.5, 6.75**0.5, 0), (0, 0, 24**0.5))
-PROTOTYPES = {
+_RUTILE = [(0, 0, 0), (0.5, 0.5, 0.5), (0.305, 0.305, 0), (0.695, 0.695, 0), (0.805, 0.195, 0.5), (0.195, 0.805, 0.5)]
+_SPINEL_HALF = [(1 / 8, 1 / 8, 1 / 8), (0.26, 0.26, 0.26), (0.72, 0.26, 0.26), (0.26, 0.72, 0.26), (0.26, 0.26, 0.72)]
+_SPINEL = [(0.5, 0.5, 0.5), (0, 0.5, 0.5), (0.5, 0, 0.5), (0.5, 0.5, 0), *_SPINEL_HALF, *(-np.array(_SPINEL_HALF))]
+PROTOTYPES: dict[str, tuple[Any, Any]] = {
     "fcc": (_FCC, [(0, 0, 0)]),
     "bcc": (_CUBE, [(0, 0, 0), (1 / 2, 1 / 2, 1 / 2)]),
     "hcp": (_HEXAGONAL, [(0, 0, 0), (1 / 3, 2 / 3, 1 / 2)]),
@@ -28,6 +31,8 @@ PROTOTYPES = {
     "rocksalt": (_FCC, [(0, 0, 0), (1 / 2, 1 / 2, 1 / 2)]),
     "fluorite": (_FCC, [(0, 0, 0), (1 / 4, 1 / 4, 1 / 4), (3 / 4, 3 / 4, 3 / 4)]),
     "perovskite": (_CUBE, [(0, 0, 0), (0.5, 0.5, 0.5), (0, 0.5, 0.5), (0.5, 0, 0.5), (0.5, 0.5, 0)]),
+    "rutile": (np.diag([4.6, 4.6, 2.96]), _RUTILE),
+    "spinel": (np.array(_FCC) * 2, _SPINEL),
 }
 _MOST_STRAIN = 0.45  # the norm of the deformation's metric less unity; the Bain strain from bcc to fcc has 0.61
 _BEYOND_DOUBT = 0.1  # no second lattice fits as well as one with this misfit
@@ -67,10 +72,11 @@ class Lattice:
         for (strain, matrix), origin in product(self._supercells(sites, pattern, limits), self.basis):
             cells, kinds, shifts = self._snap((places - places[0]) @ matrix + origin)
             rms = float(np.sqrt(np.mean(shifts**2)))
-            if shifts.max() < 2 * limits.shift and rms < limits.shift:
+            misfit = rms + strain / 4
+            if misfit < limits.misfit and shifts.max() < 2 * limits.misfit:
                 taken = _cell_keys(cells, matrix) * len(self.basis) + kinds
                 if len(np.unique(taken)) == len(taken):
-                    yield _Fit(rms + strain / 4, self, matrix, taken)
+                    yield _Fit(misfit, self, matrix, taken)
 
     @cached_property
     def _sites(self) -> Sites:
@@ -140,10 +146,13 @@ class Lattice:
 
 
 class _Limits(NamedTuple):
-    """The largest share of vacant sites, and the largest RMS distance of atoms from sites, in site spacings."""
+    """The largest share of vacant sites, and the largest misfit.
+
+    The misfit is the atoms' RMS distance from their sites, in site spacings, plus a quarter of the strain.
+    """
 
     vacancies: float
-    shift: float
+    misfit: float
 
 
 class Placement(NamedTuple):
@@ -176,12 +185,12 @@ class _Fit(NamedTuple):
 
 def map_onto(parent: Lattice, sites: Sites) -> Placement | None:
     """The atoms on the parent's ideal sites, or None if they do not fit."""
-    return _best_fit([parent], sites, _Limits(vacancies=1 / 3, shift=0.28))
+    return _best_fit([parent], sites, _Limits(vacancies=1 / 3, misfit=0.32))
 
 
 def guess_lattice(sites: Sites) -> Placement | None:
     """As :func:`map_onto`, for the prototype that fits best. The limits are tighter, as none may be right."""
-    return _best_fit(_prototypes(), sites, _Limits(vacancies=0.15, shift=0.19))
+    return _best_fit(_prototypes(), sites, _Limits(vacancies=0.15, misfit=0.23))
 
 
 def _best_fit(lattices: Sequence[Lattice], sites: Sites, limits: _Limits) -> Placement | None:
