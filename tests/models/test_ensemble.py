@@ -14,9 +14,9 @@ from matlens.runtime.archive import read_archive, write_archive
 
 @pytest.fixture(autouse=True)
 def few_trees(monkeypatch):
-    monkeypatch.setattr(ensemble_members, "_TREES", 8)
-    monkeypatch.setattr(ensemble_members, "_TRIAL_TREES", 3)
-    monkeypatch.setattr(ensemble_members, "_ROUNDS", [12, 12, 12])
+    monkeypatch.setattr(ensemble_members, "_TREES", [6] * 5)
+    monkeypatch.setattr(ensemble_members, "_TRIAL_TREES", [2] * 5)
+    monkeypatch.setattr(ensemble_members, "_ROUNDS", [9] * 5)
     monkeypatch.setattr("matlens.models.ensemble._ENOUGH_HELD_OUT", 20)
 
 

@@ -14,12 +14,15 @@ from matlens.models.trees import Trees
 
 MOST_PROCESS_ROWS = 5000
 
-_LARGE = 1000
-_TREES, _TRIAL_TREES = 120, 20
+# With up to this many elements, fractions and familiar descriptors say it all, and the rest only crowd them out.
+_FEW_ELEMENTS = 30
+# What changes with the size of the table, at these numbers of rows. Fewer trees keep a large model's file small.
+_ROWS = [300, 600, 1500, 3000, 15000]
+_TREES = [240, 130, 70, 60, 50]
+_TRIAL_TREES = [20, 20, 16, 16, 12]
+_ROUNDS = [150, 150, 250, 400, 250]
+_RATES = [0.07, 0.07, 0.07, 0.07, 0.12]
 _TRIAL_SPEED = 3
-# The booster's rounds and learning rate at these numbers of rows.
-_ROWS, _ROUNDS, _RATES = [600, 3000, 15000], [150, 400, 500], [0.07, 0.07, 0.1]
-_MOST_LEAVES = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,14 @@ class Lesson:
 
     def columns(self, *kinds: int) -> Ints:
         return np.flatnonzero(np.isin(self.design.kinds, kinds))
+
+    def tree_columns(self) -> Ints:
+        """What the booster and the forest on descriptors see."""
+        few = 0 < len(self.columns(FRACTION)) <= _FEW_ELEMENTS
+        return self.columns(CONDITION, FRACTION, FAMILIAR, OWN, *[OTHER] * (not few))
+
+    def by_size(self, settings: Sequence[float]) -> float:
+        return float(np.interp(len(self.target), _ROWS, settings))
 
     def outputs(self) -> Floats:
         """The target as a column, or a 0/1 column for each class."""
@@ -110,39 +121,38 @@ def learners(lesson: Lesson) -> dict[str, Callable[[Lesson], Fitted]]:
 
 
 def _fraction_trees(lesson: Lesson) -> Fitted:
-    share = 1.0 if len(lesson.target) < _LARGE else 0.5
-    return _tree_member(lesson, lesson.columns(CONDITION, FRACTION), lambda trial: _forest(lesson, share, trial))
+    columns = lesson.columns(CONDITION, FRACTION)
+    return _forest(lesson, columns, 1.0 if len(columns) <= _FEW_ELEMENTS else 0.4)
 
 
 def _descriptor_trees(lesson: Lesson) -> Fitted:
-    """A small table gains nothing from the unfamiliar descriptors, which would crowd out the rest."""
-    columns, share = lesson.columns(CONDITION, FRACTION, FAMILIAR, OWN), 0.5
-    if not len(lesson.columns(FRACTION)):
-        columns, share = np.arange(lesson.matrix.shape[1]), max(0.33, min(1.0, 20 / lesson.matrix.shape[1]))
-    elif len(lesson.target) >= _LARGE:
-        columns, share = np.arange(lesson.matrix.shape[1]), 0.25 if lesson.n_classes is None else 0.12
-    return _tree_member(lesson, columns, lambda trial: _forest(lesson, share, trial))
+    columns = lesson.tree_columns()
+    return _forest(lesson, columns, float(np.clip(20 / len(columns), 0.1 if lesson.n_classes else 0.25, 1)))
 
 
-def _forest(lesson: Lesson, share: float, trial: bool) -> Any:
+def _forest(lesson: Lesson, columns: Ints, share: float) -> Fitted:
+    """Extra trees that try the given share of the columns at each split."""
     from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-    return (ExtraTreesRegressor if lesson.n_classes is None else ExtraTreesClassifier)(
-        _TRIAL_TREES if trial else _TREES,
-        max_features=share,
-        max_leaf_nodes=_MOST_LEAVES if len(lesson.target) > _MOST_LEAVES else None,
-        random_state=lesson.seed,
-    )
+    def forest(trial: bool) -> Any:
+        return (ExtraTreesRegressor if lesson.n_classes is None else ExtraTreesClassifier)(
+            round(lesson.by_size(_TRIAL_TREES if trial else _TREES)),
+            max_features=share,
+            min_samples_leaf=1 + len(lesson.target) // 25_000,
+            random_state=lesson.seed,
+        )
+
+    return _tree_member(lesson, columns, forest)
 
 
 def _boosting(lesson: Lesson) -> Fitted:
-    """More rows get larger trees and more of them. Many classes, each with its own trees, get fewer rounds."""
+    """More rows get larger trees. Many classes, each with its own trees, get fewer rounds."""
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-    n_rows, n_columns = lesson.matrix.shape
-    n_bins = 63 if n_columns > 50 else 255
-    rounds = float(np.interp(n_rows, _ROWS, _ROUNDS))
-    rate = float(np.interp(n_rows, _ROWS, _RATES))
+    columns = lesson.tree_columns()
+    n_rows, n_columns = len(lesson.target), len(columns)
+    n_bins = 63 if n_columns > 20 else 255
+    rounds, rate = lesson.by_size(_ROUNDS), lesson.by_size(_RATES)
     if (lesson.n_classes or 0) > 2:
         rounds, rate = rounds * max(0.2, 2 / (lesson.n_classes or 0)), 0.1
 
@@ -160,7 +170,7 @@ def _boosting(lesson: Lesson) -> Fitted:
             random_state=lesson.seed,
         )
 
-    return _tree_member(replace(lesson, matrix=_snapped(lesson.matrix, n_bins)), np.arange(n_columns), booster)
+    return _tree_member(replace(lesson, matrix=_snapped(lesson.matrix, n_bins)), columns, booster)
 
 
 def _snapped(matrix: Floats, n_bins: int) -> Floats:
