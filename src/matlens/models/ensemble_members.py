@@ -131,14 +131,21 @@ def _descriptor_trees(lesson: Lesson) -> Fitted:
 
 
 def _forest(lesson: Lesson, columns: Ints, share: float) -> Fitted:
-    """Extra trees that try the given share of the columns at each split."""
+    """Extra trees that try the given share of the columns at each split.
+
+    The conditions are repeated until they are about an eighth of the columns. One among hundreds is so seldom tried
+    that a tree would answer with the same alloy's value under another condition.
+    """
     from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
+    if len(conditions := lesson.columns(CONDITION)):
+        columns = np.concatenate([columns, np.tile(conditions, len(columns) // (8 * len(conditions)))])
 
     def forest(trial: bool) -> Any:
         return (ExtraTreesRegressor if lesson.n_classes is None else ExtraTreesClassifier)(
             round(lesson.by_size(_TRIAL_TREES if trial else _TREES)),
             max_features=share,
-            min_samples_leaf=1 + len(lesson.target) // 25_000,
+            min_samples_leaf=1 + len(lesson.target) // 12_000,
             random_state=lesson.seed,
         )
 
