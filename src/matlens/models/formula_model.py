@@ -1,8 +1,9 @@
 """The formula as a model of a study."""
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Generic, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +14,13 @@ from matlens.expressions.formula import Formula
 from matlens.expressions.variables import Variable
 from matlens.features.inputs import Inputs
 from matlens.search import selection
-from matlens.search.engine import Discovery, discover
+from matlens.search.discovery import Discovery, Fitted
+from matlens.search.engine import discover
 from matlens.search.settings import SearchSettings
 
 
-class FormulaModel:
-    """Regression formulas of every size, one of which predicts.
+class SearchedModel(ABC, Generic[Fitted]):
+    """Formulas of every size, one of which predicts.
 
     In a multi-task fit the tasks share the terms, and each has its own formula.
 
@@ -30,9 +32,12 @@ class FormulaModel:
         tasks: The tasks' labels, in the order of their formulas; one empty label for a single task.
     """
 
+    discovery: Discovery[Fitted]
+    tasks: tuple[str, ...]
+
     def __init__(
         self,
-        n_classes: None = None,
+        n_classes: int | None = None,
         seed: int = 0,
         settings: SearchSettings | None = None,
         target: Variable | Mapping[str, Variable] | None = None,
@@ -47,14 +52,13 @@ class FormulaModel:
             used = np.flatnonzero(weights > 0)
             inputs, target, weights = inputs.take(used), target[used], weights[used]
         labels, tasks = np.unique(_task_labels(inputs), return_inverse=True)
-        self.tasks: tuple[str, ...] = tuple(labels.tolist())
-        targets = [self.target if isinstance(self.target, Variable) else self.target[task] for task in self.tasks]
-        self.discovery: Discovery = discover(
+        self.tasks = tuple(labels.tolist())
+        self.discovery = self._discover(
             inputs.variables,
             inputs.values,
             target,
             self.settings,
-            targets=targets,
+            targets=[self.target if isinstance(self.target, Variable) else self.target[task] for task in self.tasks],
             groups=inputs.compositions,
             weights=weights,
             tasks=tasks,
@@ -63,16 +67,21 @@ class FormulaModel:
         return self
 
     @property
+    @abstractmethod
+    def _discover(self) -> Callable[..., Discovery[Fitted]]:
+        """The search, which takes the arguments of :func:`matlens.search.engine.discover`."""
+
+    @property
     def n_terms(self) -> int:
         """The size that predicts."""
         return self.discovery.n_terms
 
     @property
-    def formulas(self) -> tuple[Formula, ...]:
+    def formulas(self) -> tuple[Fitted, ...]:
         """The best formula of each size from 1 up; in a multi-task fit, the first task's."""
         return tuple(size[0][0] for size in self.discovery.ranked)
 
-    def descriptor(self, n_terms: int | None = None, rank: int = 1) -> tuple[Formula, ...]:
+    def descriptor(self, n_terms: int | None = None, rank: int = 1) -> tuple[Fitted, ...]:
         """The formula for each task, of a size and a rank counted from 1."""
         size, ranked = n_terms or self.n_terms, self.discovery.ranked
         if not 1 <= size <= len(ranked):
@@ -82,22 +91,15 @@ class FormulaModel:
         return ranked[size - 1][rank - 1]
 
     def predict(self, inputs: Inputs, n_terms: int | None = None, rank: int = 1) -> Floats:
-        """The formula's values; NaN outside its domain, and for a task that it was not fitted to."""
+        """Values or probabilities; NaN outside the formula's domain, and for a task that it was not fitted to."""
         return self.apply(self.descriptor(n_terms, rank), inputs)
 
-    def apply(self, formulas: Sequence[Formula], inputs: Inputs) -> Floats:
-        """Each row's value by the formula for its task."""
-        columns, labels = named_columns(inputs), _task_labels(inputs)
-        result = np.full(len(inputs), np.nan)
-        for task, formula in zip(self.tasks, formulas, strict=True):
-            rows: Ints | slice = np.flatnonzero(labels == task) if task else slice(None)
-            needed = [variable.name for variable in formula.variables]
-            values = {name: columns[name][rows] for name in needed} or {"": result[rows]}
-            result[rows] = formula.predict(values)
-        return result
+    @abstractmethod
+    def apply(self, formulas: Sequence[Fitted], inputs: Inputs) -> Floats:
+        """Each row's prediction by the formula for its task."""
 
     def choose_size(self, errors: Floats) -> Self:
-        """Choose the size again, from held-out RMSEs of shape (folds, sizes), unless the settings fix it."""
+        """Choose the size again unless it is fixed, from held-out RMSEs or root Brier scores, shape (folds, sizes)."""
         if self.settings.n_terms is None:
             self.discovery = replace(self.discovery, n_terms=selection.choose_size(errors, self.discovery.gains))
         return self
@@ -105,14 +107,36 @@ class FormulaModel:
     def to_state(self) -> State:
         return {"tasks": list(self.tasks), "discovery": self.discovery.to_state()}
 
+    def _restore(self, state: State, formula_from_state: Callable[[State], Fitted]) -> Self:
+        self.tasks = tuple(map(str, state["tasks"]))
+        self.discovery = Discovery.from_state(state["discovery"], formula_from_state)
+        if any(len(formulas) != len(self.tasks) for size in self.discovery.ranked for formulas in size):
+            raise ValueError("The formulas do not match the tasks.")
+        return self
+
+    def _task_rows(self, inputs: Inputs) -> list[Ints | slice]:
+        labels = _task_labels(inputs)
+        return [np.flatnonzero(labels == task) if task else slice(None) for task in self.tasks]
+
+
+class FormulaModel(SearchedModel[Formula]):
+    """Regression formulas of every size."""
+
+    @property
+    def _discover(self) -> Callable[..., Discovery[Formula]]:
+        return discover
+
+    def apply(self, formulas: Sequence[Formula], inputs: Inputs) -> Floats:
+        columns, result = named_columns(inputs), np.full(len(inputs), np.nan)
+        for rows, formula in zip(self._task_rows(inputs), formulas, strict=True):
+            needed = [variable.name for variable in formula.variables]
+            values = {name: columns[name][rows] for name in needed} or {"": result[rows]}
+            result[rows] = formula.predict(values)
+        return result
+
     @classmethod
     def from_state(cls, state: State) -> Self:
-        model = cls()
-        model.tasks = tuple(map(str, state["tasks"]))
-        model.discovery = Discovery.from_state(state["discovery"])
-        if any(len(formulas) != len(model.tasks) for size in model.discovery.ranked for formulas in size):
-            raise ValueError("The formulas do not match the tasks.")
-        return model
+        return cls()._restore(state, Formula.from_state)
 
 
 def named_columns(inputs: Inputs) -> dict[str, Floats]:

@@ -1,31 +1,36 @@
 """All that a search found, apart from the space in which it found it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from matlens.arrays import State
 from matlens.expressions.expression import Expression
 from matlens.expressions.formula import Formula
 from matlens.expressions.variables import Variable
+from matlens.search.classify.boundary import Boundary
+
+Fitted = TypeVar("Fitted", Formula, Boundary)
 
 
 @dataclass(frozen=True)
-class Discovery:
-    """What a search found. Each descriptor appears as a tuple of formulas, one for each task.
+class Discovery(Generic[Fitted]):
+    """What a search found. Each descriptor appears as a tuple of formulas or boundaries, one for each task.
 
     Attributes:
         ranked: For each size, its descriptors, best first. If nothing varies, one size holds the mean alone.
         front: The descriptors that no other beats in both complexity and training error, simplest first.
         pool: The candidates from which the terms were chosen.
-        pool_scores: The absolute correlation with which each of those was screened.
+        pool_scores: What each of those was screened by: its absolute correlation or, for SISSO on classes,
+            1/(1 + its rows in overlaps).
         n_terms: The size asked for, or chosen by validation.
         gains: For each size, whether it improves on the smaller ones by more than chance.
         n_candidates: The size of the space.
         notes: What a user should know about how the search went.
     """
 
-    ranked: tuple[tuple[tuple[Formula, ...], ...], ...]
-    front: tuple[tuple[Formula, ...], ...]
+    ranked: tuple[tuple[tuple[Fitted, ...], ...], ...]
+    front: tuple[tuple[Fitted, ...], ...]
     pool: tuple[Expression, ...]
     pool_scores: tuple[float, ...]
     n_terms: int
@@ -46,9 +51,9 @@ class Discovery:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "Discovery":
-        def descriptors(states: Sequence[Sequence[State]]) -> tuple[tuple[Formula, ...], ...]:
-            return tuple(tuple(map(Formula.from_state, tasks)) for tasks in states)
+    def from_state(cls, state: State, restore: Callable[[State], Fitted]) -> "Discovery[Fitted]":
+        def descriptors(states: Sequence[Sequence[State]]) -> tuple[tuple[Fitted, ...], ...]:
+            return tuple(tuple(map(restore, tasks)) for tasks in states)
 
         variables = {variable.name: variable for variable in map(Variable.from_state, state["variables"])}
         found = cls(
@@ -64,3 +69,14 @@ class Discovery:
         if not all(found.ranked) or not 1 <= found.n_terms <= len(found.ranked):
             raise ValueError("The list of formulas is damaged.")
         return found
+
+
+def front_of(
+    descriptors: Iterable[tuple[Fitted, ...]], error: Callable[[tuple[Fitted, ...]], float]
+) -> tuple[tuple[Fitted, ...], ...]:
+    """The descriptors that no other beats in both complexity and error, simplest first."""
+    front: list[tuple[Fitted, ...]] = []
+    for tasks in sorted(descriptors, key=lambda tasks: (tasks[0].complexity, error(tasks))):
+        if not front or error(tasks) < error(front[-1]) * (1 - 1e-9):
+            front.append(tasks)
+    return tuple(front)

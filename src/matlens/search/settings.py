@@ -18,6 +18,9 @@ MAX_TERMS = 20
 
 # The widest plain tables that get depth 2 and depth 1 unasked: each has some hundred million candidates.
 _AUTO_DEPTHS = ((60, 2), (5000, 1))
+# A class boundary is often curved, which costs terms unless one term can bend. A small table can afford such terms:
+# their cost grows as its rows times the fourth power of its columns.
+_SMALL_WIDTH, _SMALL_WORK = 8, 10**6
 _SISSO_SUBSETS = 10**8
 
 
@@ -29,7 +32,8 @@ class SearchSettings:
         n_terms: The number of terms, or None to choose it by validation from 1 to ``max_terms``.
         method: ``deep``; ``sisso``; ``lasso`` (LASSO on the whole space, then l0); or ``l1l0`` (SISSO's
             screening, LASSO on what it kept, then l0).
-        space: One of ``SPACES``, or a grammar. ``auto`` is T2r for materials and depth 2 for a plain table.
+        space: One of ``SPACES``, or a grammar. ``auto`` is T2r for materials and depth 2 for a plain table;
+            see also :meth:`for_classes`.
         operators: Names of operators, in place of the space's own.
         max_operations: The most operations in one term.
         max_inputs: The most distinct properties or columns in the whole formula.
@@ -117,6 +121,17 @@ class SearchSettings:
             return self.n_screened[: self.largest]
         affordable = (n for n in range(100, 1, -1) if comb(n * self.largest, self.largest) <= _SISSO_SUBSETS)
         return (self.n_screened or next(affordable, 1),) * self.largest
+
+    def for_classes(self, variables: Sequence[Variable], n_rows: int) -> "SearchSettings":
+        """These settings with the space settled for a target of classes.
+
+        The deep search on a small plain table goes to depth 3, with up to four operations in a term.
+        """
+        if (self.method, self.space) != ("deep", "auto") or any(variable.from_blocks for variable in variables):
+            return self
+        small = len(variables) <= _SMALL_WIDTH and n_rows * len(variables) ** 4 <= _SMALL_WORK
+        deeper = small and self.max_operations is None
+        return replace(self, space=Depth(3, max_operations=4) if deeper else self.grammar(variables))
 
     def grammar(self, variables: Sequence[Variable]) -> Grammar:
         """The grammar that these settings mean for the variables."""

@@ -1,7 +1,8 @@
 """The deep search for classes: descriptors ranked by a logistic model's loss on left-out groups.
 
 As for numbers, it overshoots the wanted size and prunes back, swaps each term with the others held, and solves l0
-on what it has met. Least-squares stand-ins for the logistic loss propose candidates through the same screening
+on what it has met. The best single term is often a compromise that belongs to no good pair, so it also restarts from
+others. Least-squares stand-ins for the logistic loss propose candidates through the same screening
 pass and l0 kernel, and an exact logistic fit judges each proposal.
 """
 
@@ -20,10 +21,14 @@ from matlens.search.classify.working import Shortlist, contrasts, promising_subs
 from matlens.search.outcome import Outcome, Terms
 from matlens.search.problem import Problem
 
+_LARGE_SPACE = 2e5
 _OVERSHOOT = 2
 _ROUNDS = 2
-# What an operation must take off the left-out loss, in natural units.
-_PRICE_OF_OPERATION = 1.0
+_RESTARTS = 3
+# A restart needs a term whose correlation with each term of every earlier start is below this.
+_UNLIKE = 0.95
+# What an operation must take off the left-out loss; a row on the boundary costs about as much.
+_PRICE_OF_OPERATION = 0.7
 # Exact fits in one step: with many rows the least-squares ranking is nearly the true one, and fewer are needed.
 _FITTED_ROWS, _FEWEST_FITS, _MOST_FITS = 30_000, 6, 20
 _SUBSETS = 2e6
@@ -41,23 +46,20 @@ class _Entry(NamedTuple):
 
 def deep(space: Space, problem: ClassProblem) -> Outcome:
     """The best descriptors of each size up to the settings' largest."""
-    search, largest = _Search(space, problem), problem.settings.largest
-    search.grow((), max(largest, min(largest + _OVERSHOOT, problem.n_groups // 5)))
-    wanted = [largest] if problem.settings.n_terms else range(1, largest + 1)
-    for _ in range(_ROUNDS):
-        search.settle()
-        before = [search.best(size) for size in wanted]
-        for size in wanted:
-            search.swap(search.best(size), whole=True)
-        if before == [search.best(size) for size in wanted]:
-            break
-    search.settle()
+    search = _Search(space, problem, _MOST_FITS)
+    for stage in _stages(space):
+        search.explore(stage)
     return search.outcome()
+
+
+def _stages(space: Space) -> list[Space]:
+    """In a large space, compromises crowd out simple true terms. So its stored lower levels are searched first."""
+    return [Space(space.nodes, space.families[:1]), space] if len(space) > _LARGE_SPACE else [space]
 
 
 def quick(space: Space, problem: ClassProblem) -> Outcome:
     """One whole pass for each term, then swaps on the shortlist: a cheap stand-in when validating."""
-    search = _Search(space, problem)
+    search = _Search(space, problem, _FEWEST_FITS)
     search.grow((), problem.settings.largest)
     for size in range(1, problem.settings.largest + 1):
         search.swap(search.best(size), whole=False)
@@ -65,14 +67,29 @@ def quick(space: Space, problem: ClassProblem) -> Outcome:
 
 
 class _Search:
-    def __init__(self, space: Space, problem: ClassProblem) -> None:
+    def __init__(self, space: Space, problem: ClassProblem, most_fits: int) -> None:
         self.space, self.problem, self.largest = space, problem, problem.settings.largest
         self.shortlist = Shortlist(space, problem)
-        self.n_fits = int(np.clip(_FITTED_ROWS // len(problem), _FEWEST_FITS, _MOST_FITS))
+        self.n_fits = int(np.clip(_FITTED_ROWS // len(problem), _FEWEST_FITS, most_fits))
         self.entries: defaultdict[int, dict[Terms, _Entry]] = defaultdict(dict)
         self._extensions: dict[tuple[Terms, Terms], tuple[int, Terms]] = {}
         self._passes: set[Terms] = set()
         self._solved: dict[int, Terms] = {}
+
+    def explore(self, space: Space) -> None:
+        """Go on from what is known, with whole passes over the given part of the space."""
+        self.shortlist.space, self._passes, size = space, set(), self.problem.settings.n_terms
+        self.grow((), max(self.largest, min(self.largest + _OVERSHOOT, self.problem.n_groups // 5)))
+        self.settle()
+        self.restart(size or min(2, self.largest))
+        wanted = [size] if size else range(1, self.largest + 1)
+        for _ in range(_ROUNDS):
+            before = [self.best(size) for size in wanted]
+            for terms in before:
+                self.swap(terms, whole=True)
+            self.settle()
+            if before == [self.best(size) for size in wanted]:
+                break
 
     def best(self, size: int) -> Terms:
         """The best descriptor of a size; no terms if there is none yet."""
@@ -125,6 +142,19 @@ class _Search:
             if other := self.extend(held, terms, whole):
                 terms = min(self.entry(other), self.entry(terms)).terms
 
+    def restart(self, size: int) -> None:
+        """Begin again from smaller descriptors that are good and unlike each other."""
+        if size < 2 or not self.entries[size - 1]:
+            return
+        taken = [self.columns(self.best(size - 1))]
+        for entry in sorted(self.entries[size - 1].values()):
+            columns = self.columns(entry.terms)
+            if all((np.abs(columns @ other.T) / len(self.problem)).max(axis=1).min() < _UNLIKE for other in taken):
+                taken.append(columns)
+                self.swap(self.extend(entry.terms, entry.terms, whole=True), whole=True)
+                if len(taken) > _RESTARTS:
+                    break
+
     def settle(self) -> None:
         """Take the small steps: on the shortlist, from each size to the next, and l0 on the pool."""
         for size in range(1, self.largest + 1):
@@ -156,7 +186,7 @@ class _Search:
     def _enter(self, terms: Terms, columns: Floats, start: list[Floats] | None) -> _Entry:
         fit, keys = fit_logistic(self.problem, columns, start), np.array(terms, dtype=np.int64)
         order = [0, *(1 + np.argsort(keys))]
-        fit = fit._replace(coefficients=[own[:, order] for own in fit.coefficients], variances=[])
+        fit = fit._replace(coefficients=[own[:, order] for own in fit.coefficients])
         n_operations = int(self.space.nodes.n_operations(keys).sum())
         loss = round(fit.left_out + _PRICE_OF_OPERATION * n_operations, 6) if np.isfinite(fit.left_out) else np.inf
         entry = self.entries[len(terms)][tuple(sorted(terms))] = _Entry(loss, n_operations, tuple(sorted(terms)), fit)

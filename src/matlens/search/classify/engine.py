@@ -1,7 +1,6 @@
 """From primary features and class codes to fitted boundaries of every size."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,8 @@ from matlens.search.classify.overlap import Domains
 from matlens.search.classify.problem import MAX_HULL_TERMS, ClassProblem, pose
 from matlens.search.classify.scoring import fit_boundaries
 from matlens.search.classify.sisso import overlap_of, sisso
-from matlens.search.engine import Discovery, build_space
+from matlens.search.discovery import Discovery, front_of
+from matlens.search.engine import build_space
 from matlens.search.outcome import Outcome, Terms
 from matlens.search.selection import choose_size
 from matlens.search.settings import SearchSettings
@@ -34,10 +34,10 @@ def discover_classes(
     targets: Sequence[Variable],
     labels: Sequence[str],
     groups: Ints,
-    weights: Floats,
+    weights: Floats | None,
     tasks: Ints,
     seed: int = 0,
-) -> Discovery:
+) -> Discovery[Boundary]:
     """Search for boundaries between classes.
 
     Args:
@@ -49,7 +49,7 @@ def discover_classes(
         tasks: Each row's place in ``targets``.
     """
     problem, values = pose(values, codes, settings, groups, weights, tasks)
-    space = build_space(variables, values, settings)
+    space = build_space(variables, values, settings.for_classes(variables, len(problem)))
     hulls = settings.method == "sisso"
     if len(space) and max(map(len, problem.classes)) > 1:
         outcome = (sisso if hulls else deep)(space, problem)
@@ -63,7 +63,7 @@ def discover_classes(
         n_terms = choose_size(calibration.errors if calibration else np.empty((0, n_terms)), gains)
     domains = Domains.of(problem) if hulls else None
 
-    def boundaries(terms: Terms) -> Any:
+    def boundaries(terms: Terms) -> tuple[Boundary, ...]:
         columns = space.nodes.evaluate(np.array(terms, dtype=np.int64))
         sharpness = float(calibration.sharpnesses[len(terms) - 1]) if calibration else 1.0
         overlap = overlap_of(domains, columns) if domains and terms else None
@@ -71,7 +71,7 @@ def discover_classes(
         return fit_boundaries(problem, expressions, columns, sharpness, targets, labels, overlap)
 
     ranked = tuple(tuple(map(boundaries, size)) for size in outcome.ranked or [[()]])
-    front = _front([*(tasks for size in ranked for tasks in size), *map(boundaries, outcome.front)])
+    front = front_of([*(tasks for size in ranked for tasks in size), *map(boundaries, outcome.front)], _error)
     pool = tuple(map(space.nodes.expression, outcome.pool.tolist()))
     notes = _notes(problem, settings, best)
     return Discovery(ranked, front, pool, tuple(outcome.pool_scores.tolist()), n_terms, tuple(gains), len(space), notes)
@@ -86,15 +86,8 @@ def _calibration(space: Space, problem: ClassProblem, largest: int, seed: int) -
     return calibrate(sisso if settings.method == "sisso" else quick, space, problem, np.random.default_rng(seed))
 
 
-def _front(descriptors: list[tuple[Boundary, ...]]) -> Any:
-    def error(tasks: tuple[Boundary, ...]) -> float:
-        return float(np.linalg.norm([boundary.train_rmse for boundary in tasks]))
-
-    front: list[tuple[Boundary, ...]] = []
-    for tasks in sorted(descriptors, key=lambda tasks: (tasks[0].complexity, error(tasks))):
-        if not front or error(tasks) < error(front[-1]) * (1 - 1e-9):
-            front.append(tasks)
-    return tuple(front)
+def _error(tasks: tuple[Boundary, ...]) -> float:
+    return float(np.linalg.norm([boundary.train_rmse for boundary in tasks]))
 
 
 def _notes(problem: ClassProblem, settings: SearchSettings, best: list[Terms]) -> tuple[str, ...]:

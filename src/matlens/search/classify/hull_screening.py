@@ -39,7 +39,7 @@ class _HullLeaders(Leaders):
         grades = np.where(sizes < 0, 1 / (1 + np.log1p(np.abs(sizes))), 1 + sizes) / 2.5
         return np.asarray((self._most - counts - self._unit * grades) / self._most * 1e3)
 
-    def _scored(self, keys: Ints) -> tuple[Ints, Floats, Ints]:
+    def scored(self, keys: Ints) -> tuple[Ints, Floats, Ints]:
         keys = keys[self.request.within_inputs(self.nodes, keys)]
         columns = self.nodes.evaluate(keys)
         projection, size = self.request.probe.project(columns), np.abs(columns).max(axis=1)
@@ -57,7 +57,7 @@ def screen_overlap(space: Space, request: Request, domains: Domains) -> tuple[In
     width = int(np.clip(_BLOCK_VALUES // len(domains.rows), 32, 1024))
     units = work_units(space, _AS_VECTORS, width, runtime.jobs)
     long = pass_cost(space, _AS_VECTORS) > _LONG_PASS
-    label, key = ("Screening", (request, domains, len(space))) if long else ("", None)
+    label, key = ("Screening", (request, domains, space.families, space.nodes.values)) if long else ("", None)
     for found in runtime.map(_screen_unit, (space, request, domains), units, label=label, key=key):
         leaders.merge(found["keys"], found["scores"], found["labels"])
     return leaders.keys, leaders.labels

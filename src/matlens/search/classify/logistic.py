@@ -1,4 +1,10 @@
-"""Multinomial logistic fits by Newton's method, with the loss on groups left out one at a time."""
+"""Multinomial logistic fits by Newton's method, with the loss on groups left out one at a time.
+
+A row whose own class gets the probability p costs ``(1 - p**q) / q``, where q is called the mercy here. At q = 0
+that is the usual ``-log p``. Above 0 no row costs more than 1/q, so a mislabelled row or an exception to the rule
+cannot drag the boundary far. The best scores under this loss are the true log odds divided by ``1 - q``; the
+kernels work on that scale, and :func:`fit_logistic` takes and returns log odds.
+"""
 
 from typing import NamedTuple
 
@@ -10,23 +16,22 @@ from matlens.search.classify.problem import ClassProblem
 # On the coefficients of standardised terms. It keeps a fit finite when the classes lie apart, and it makes a
 # term dear if its spread comes from a few far rows, or if it works only by nearly cancelling another.
 RIDGE = 0.02
+MERCY = 0.3
 _INTERCEPT_RIDGE = 1e-9
 _MOST_STEPS = 200
 _MOST_LEVERAGE = 0.99
 
 
 class Fit(NamedTuple):
-    """A fit to standardised columns. Losses are negative log likelihoods, summed over tasks.
+    """A fit to standardised columns. Losses are summed over tasks.
 
     Attributes:
         coefficients: For each task, shape (classes, 1 + columns): intercepts first, and zeros for the first class.
-        variances: Theirs, in the same shapes.
         loss: On the training rows, with the ridge's penalty.
         left_out: With each group predicted by one Newton step away from it.
     """
 
     coefficients: list[Floats]
-    variances: list[Floats]
     loss: float
     left_out: float
 
@@ -36,26 +41,28 @@ def fit_logistic(
     columns: Floats,
     start: list[Floats] | None = None,
     ridge: float = RIDGE,
-    tolerance: float = 1e-4,
+    tolerance: float = 1e-3,
+    mercy: float = MERCY,
 ) -> Fit:
     """Fit columns of shape (columns, rows), going on from the coefficients of the first few of them."""
-    all_coefficients, variances, loss, left_out = [], [], 0.0, 0.0
+    all_coefficients, loss, left_out = [], 0.0, 0.0
     group_edges = problem.plain.group_edges
     for task, rows in enumerate(problem.task_rows):
         design = np.ones((len(columns) + 1, rows.stop - rows.start))
         design[1:] = columns[:, rows]
         coefficients = np.zeros((len(problem.classes[task]), len(design)))
         if start:
-            coefficients[:, : start[task].shape[1]] = start[task]
+            coefficients[:, : start[task].shape[1]] = start[task] / (1 - mercy)
         members, weights = problem.members[rows], problem.weights[rows]
         scores, chances = np.empty((2, len(coefficients), len(members)))
         inverse = np.empty((coefficients[1:].size,) * 2)
-        loss += _newton(design, members, weights, ridge, tolerance, coefficients, scores, chances, inverse)
+        trusts, penalty = np.empty(len(members)), ridge * (1 - mercy) ** 2
+        fitted = coefficients, scores, chances, trusts, inverse
+        loss += _newton(design, members, weights, penalty, mercy, tolerance, *fitted)
         edges = group_edges[group_edges.searchsorted(rows.start) : group_edges.searchsorted(rows.stop) + 1]
-        left_out += _left_out(design, members, weights, edges - rows.start, scores, chances, inverse)
-        all_coefficients.append(coefficients)
-        variances.append(np.concatenate([np.zeros(len(design)), inverse.diagonal()]).reshape(coefficients.shape))
-    return Fit(all_coefficients, variances, loss, left_out)
+        left_out += _left_out(design, members, weights, mercy, edges - rows.start, scores, chances, trusts, inverse)
+        all_coefficients.append(coefficients * (1 - mercy))
+    return Fit(all_coefficients, loss, left_out)
 
 
 def linear_scores(coefficients: Floats, columns: Floats) -> Floats:
@@ -69,19 +76,23 @@ def _newton(
     members: Ints,
     weights: Floats,
     ridge: float,
+    mercy: float,
     tolerance: float,
     coefficients: Floats,
     scores: Floats,
     chances: Floats,
+    trusts: Floats,
     inverse: Floats,
 ) -> float:
     """Minimise in place, until a further step would gain less than the tolerance; return the loss."""
     width, size = len(design), len(inverse)
     gradient, step = np.empty(size), np.empty(size)
-    loss = _loss(design, members, weights, ridge, coefficients, scores, chances)
+    loss = _loss(design, members, weights, ridge, mercy, coefficients, scores, chances, trusts)
     for _ in range(_MOST_STEPS):
-        _derivatives(design, members, weights, ridge, coefficients, chances, gradient, inverse)
-        _invert(inverse)
+        for bend in (mercy, mercy / 2, 0.0):  # the loss is not convex; with no bend, the step always leads down
+            _derivatives(design, members, trusts, ridge, bend, coefficients, chances, gradient, inverse)
+            if _invert(inverse):
+                break
         gain = 0.0
         for a in range(size):
             step[a] = 0.0
@@ -94,7 +105,7 @@ def _newton(
         while True:  # go the whole step, and then back by halves until the loss has fallen
             for a in range(size):
                 coefficients[1 + a // width, a % width] += move * step[a]
-            loss = _loss(design, members, weights, ridge, coefficients, scores, chances)
+            loss = _loss(design, members, weights, ridge, mercy, coefficients, scores, chances, trusts)
             if loss <= before - 0.1 * length * gain or length < 1e-12:
                 break
             length /= 2
@@ -106,9 +117,17 @@ def _newton(
 
 @kernel
 def _loss(
-    design: Floats, members: Ints, weights: Floats, ridge: float, coefficients: Floats, scores: Floats, chances: Floats
+    design: Floats,
+    members: Ints,
+    weights: Floats,
+    ridge: float,
+    mercy: float,
+    coefficients: Floats,
+    scores: Floats,
+    chances: Floats,
+    trusts: Floats,
 ) -> float:
-    """The penalised loss; it also fills in the scores and the probabilities."""
+    """The penalised loss; it fills in the scores, the probabilities, and each row's weight times ``p**q``."""
     n_classes, n_rows = scores.shape
     for k in range(n_classes):
         for i in range(n_rows):
@@ -125,7 +144,9 @@ def _loss(
         for k in range(n_classes):
             chances[k, i] = np.exp(max(scores[k, i] - top, -100.0))
             total += chances[k, i]
-        loss += weights[i] * (np.log(total) + top - scores[members[i], i])
+        surprise = np.log(total) + top - scores[members[i], i]
+        trusts[i] = weights[i] * np.exp(-mercy * surprise)
+        loss += (weights[i] - trusts[i]) / mercy if mercy else weights[i] * surprise
         total = 1 / total
         for k in range(n_classes):
             chances[k, i] *= total
@@ -144,6 +165,7 @@ def _derivatives(
     members: Ints,
     weights: Floats,
     ridge: float,
+    bend: float,
     coefficients: Floats,
     chances: Floats,
     gradient: Floats,
@@ -164,7 +186,8 @@ def _derivatives(
             gradient[(k - 1) * width + a] = total - (ridge if a else _INTERCEPT_RIDGE) * (coefficients[k, a] - mean)
         for m in range(1, k + 1):
             for i in range(n_rows):
-                factors[i] = weights[i] * chances[k, i] * ((k == m) - chances[m, i])
+                misses = ((members[i] == k) - chances[k, i]) * ((members[i] == m) - chances[m, i])
+                factors[i] = weights[i] * (chances[k, i] * ((k == m) - chances[m, i]) - bend * misses)
             first, second = (k - 1) * width, (m - 1) * width
             for a in range(width):
                 for b in range(a + 1):
@@ -176,9 +199,11 @@ def _derivatives(
 
 
 @kernel
-def _invert(matrix: Floats) -> None:
-    """In place, by Gauss-Jordan elimination, which needs no pivoting on a positive definite matrix."""
+def _invert(matrix: Floats) -> bool:
+    """In place, by Gauss-Jordan elimination; false if the matrix was not positive definite."""
+    positive = True
     for k in range(len(matrix)):
+        positive &= matrix[k, k] > 0
         pivot = 1 / max(matrix[k, k], 1e-14)
         matrix[k, k] = 1.0
         row = matrix[k]
@@ -189,11 +214,20 @@ def _invert(matrix: Floats) -> None:
                 factor, matrix[a, k] = matrix[a, k], 0.0
                 for b in range(len(row)):
                     matrix[a, b] -= factor * row[b]
+    return positive
 
 
 @kernel
 def _left_out(
-    design: Floats, members: Ints, weights: Floats, edges: Ints, scores: Floats, chances: Floats, inverse: Floats
+    design: Floats,
+    members: Ints,
+    weights: Floats,
+    mercy: float,
+    edges: Ints,
+    scores: Floats,
+    chances: Floats,
+    trusts: Floats,
+    inverse: Floats,
 ) -> float:
     """Without a group, the fit moves by ``H⁻¹g / (1 - h)``: g is its pull, and h its share of the curvature there."""
     width, n_classes, size = len(design), len(scores), len(inverse)
@@ -205,7 +239,7 @@ def _left_out(
         for i in range(edges[g], edges[g + 1]):
             for k in range(1, n_classes):
                 for j in range(width):
-                    pull[(k - 1) * width + j] += weights[i] * ((members[i] == k) - chances[k, i]) * design[j, i]
+                    pull[(k - 1) * width + j] += trusts[i] * ((members[i] == k) - chances[k, i]) * design[j, i]
         whole, own = 1e-300, 0.0
         for a in range(size):
             total = 0.0
@@ -219,8 +253,8 @@ def _left_out(
                 for j in range(width):
                     shifts[k, i] += step[(k - 1) * width + j] * design[j, i]
                 mean += chances[k, i] * shifts[k, i]
-                own += weights[i] * chances[k, i] * shifts[k, i] ** 2
-            own -= weights[i] * mean * mean
+                own += trusts[i] * chances[k, i] * shifts[k, i] ** 2
+            own -= trusts[i] * (mean * mean + mercy * (shifts[members[i], i] - mean) ** 2)
         stretch = 1 / (1 - min(own / whole, _MOST_LEVERAGE))
         for i in range(edges[g], edges[g + 1]):
             top = total = 0.0
@@ -229,5 +263,6 @@ def _left_out(
                 top = max(top, shifts[k, i])
             for k in range(n_classes):
                 total += np.exp(max(shifts[k, i] - top, -100.0))
-            loss += weights[i] * (np.log(total) + top - shifts[members[i], i])
+            surprise = np.log(total) + top - shifts[members[i], i]
+            loss += weights[i] * (-np.expm1(-mercy * surprise) / mercy if mercy else surprise)
     return loss

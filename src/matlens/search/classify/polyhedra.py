@@ -15,7 +15,7 @@ _ROUNDING = 1e-13
 def within_polyhedron(points: Floats, others: Floats, width: float) -> Bools:
     """Which of the others lie in the points' convex hull, or within ``width`` of it. A flat hull holds none."""
     points, others = (np.array(part, dtype=float, order="C") for part in (points, others))
-    faces, planes = np.empty((2 * len(points) + 4, 3), dtype=np.int64), np.empty((2 * len(points) + 4, 6))
+    faces, planes = np.empty((2 * len(points) + 4, 3), dtype=np.int64), np.empty((2 * len(points) + 4, 7))
     n_faces = _hull(points, faces, planes)
     return np.array([n_faces > 0 and _holds(points, faces, planes[:n_faces], *point, width) for point in others], bool)
 
@@ -36,7 +36,7 @@ def polyhedron_overlaps(
     n_rows, n_domains = len(weights), len(edges) - 1
     points, n_faces = np.empty((n_rows, 3)), np.empty(n_domains, dtype=np.int64)
     room = 2 * n_rows + 4 * n_domains
-    faces, planes = np.empty((room, 3), dtype=np.int64), np.empty((room, 6))
+    faces, planes = np.empty((room, 3), dtype=np.int64), np.empty((room, 7))
     for c in range(len(columns)):
         for i in range(n_rows):
             points[i, 0], points[i, 1], points[i, 2] = fixed[0, i], fixed[1, i], columns[c, i]
@@ -100,6 +100,8 @@ def _hull(points: Floats, faces: Ints, planes: Floats) -> int:
         for r in range(n_rim):
             _set_face(points, faces, planes, n_faces, rim[r, 0], rim[r, 1], i)
             n_faces += 1
+    for f in range(n_faces):
+        planes[f, 6] = least
     return n_faces
 
 
@@ -137,7 +139,9 @@ def _tetrahedron(points: Floats, faces: Ints, planes: Floats) -> float:
 
 @kernel
 def _set_face(points: Floats, faces: Ints, planes: Floats, f: int, a: int, b: int, c: int) -> None:
-    """A face's plane is its outward normal, of twice its area in length, and its first corner."""
+    """A face's plane is its outward normal, of twice its area in length; its first corner; and, once
+    the hull is finished, the height that is only rounding.
+    """
     faces[f, 0], faces[f, 1], faces[f, 2] = a, b, c
     for axis in range(3):
         u, v = (axis + 1) % 3, (axis + 2) % 3
@@ -159,7 +163,7 @@ def _holds(points: Floats, faces: Ints, planes: Floats, x: float, y: float, z: f
     inside = True
     for f in range(len(planes)):
         height = _height(planes, f, x, y, z)
-        if height > 0:
+        if height > planes[f, 6]:
             if height > width * np.sqrt(planes[f, 0] ** 2 + planes[f, 1] ** 2 + planes[f, 2] ** 2):
                 return False
             inside = False

@@ -103,15 +103,17 @@ def check_settings(settings: SearchSettings) -> None:
 
 
 def pose(
-    values: Floats, codes: Ints, settings: SearchSettings, groups: Ints, weights: Floats, tasks: Ints
+    values: Floats, codes: Ints, settings: SearchSettings, groups: Ints, weights: Floats | None, tasks: Ints
 ) -> tuple[ClassProblem, Floats]:
     """The problem on rows of positive weight, and the values, shape (variables, rows), in its order."""
     check_settings(settings)
+    if not len(codes):
+        raise InputError("Every sample weight is zero. At least a few rows need a positive one.")
     distinct = np.unique(values, axis=0, return_inverse=True)[1].ravel()
     labels = groups if len(np.unique(groups)) >= _FEW_GROUPS else distinct
     identities = np.column_stack([tasks, labels, distinct, codes])
     _, rows, places = np.unique(identities, axis=0, return_index=True, return_inverse=True)
-    counts, tasks, codes = np.bincount(places.ravel(), weights), tasks[rows], codes[rows]
+    counts, tasks, codes = np.bincount(places.ravel(), weights).astype(float), tasks[rows], codes[rows]
     members, classes = np.empty(len(rows), dtype=np.int64), []
     for task in range(tasks.max() + 1):
         present, members[tasks == task] = np.unique(codes[tasks == task], return_inverse=True)

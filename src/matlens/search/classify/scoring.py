@@ -10,9 +10,9 @@ from matlens.expressions.expression import Expression
 from matlens.expressions.formula import Formula
 from matlens.expressions.variables import Variable, identifier, with_distinct_names
 from matlens.search.classify.boundary import Boundary, Overlap, product_terms, softmax, with_products
-from matlens.search.classify.logistic import fit_logistic, linear_scores
+from matlens.search.classify.logistic import MERCY, RIDGE, fit_logistic, linear_scores
 from matlens.search.classify.problem import ClassProblem
-from matlens.search.fitting import _digits
+from matlens.search.fitting import digits
 
 # So weak that classes which lie apart are parted in the middle of the gap, with no row on the wrong side.
 _HARD_RIDGE = 1e-9
@@ -25,13 +25,11 @@ class Scorer:
 
     Attributes:
         coefficients: Shape (classes, 1 + columns), intercepts first.
-        errors: Their standard errors.
         anchors: The constant scores towards which a sharpness below 1 draws them.
         curved: Whether the columns are the terms followed by their squares and products.
     """
 
     coefficients: list[Floats]
-    errors: list[Floats]
     anchors: list[Floats]
     curved: bool
 
@@ -47,14 +45,14 @@ class Scorer:
         columns = with_products(columns) if curved else columns
         means, spreads = problem.moments(columns)
         standard = (columns - problem.plain.per_row(means)) / problem.plain.per_row(spreads)
-        fit = fit_logistic(problem, standard, tolerance=1e-10, **({"ridge": _HARD_RIDGE} if hulls else {}))
-        scorer = cls([], [], [], curved)
+        ridge, mercy = (_HARD_RIDGE, 0.0) if hulls else (RIDGE, MERCY)
+        fit = fit_logistic(problem, standard, ridge=ridge, tolerance=1e-10, mercy=mercy)
+        scorer = cls([], [], curved)
         for task, rows in enumerate(problem.task_rows):
             own, prior = fit.coefficients[task], np.log(problem.shares(task))
-            factor = _softening(problem, task, linear_scores(own, standard[:, rows])) if hulls else 1.0
+            factor = _softening(problem, task, linear_scores(own, standard[:, rows])) if hulls and len(columns) else 1.0
             slopes = own[:, 1:] / spreads[:, task]
             scorer.coefficients.append(factor * np.column_stack([own[:, 0] - slopes @ means[:, task], slopes]))
-            scorer.errors.append(factor * np.sqrt(np.abs(fit.variances[task][:, 1:])) / spreads[:, task])
             scorer.anchors.append(0 * prior if hulls else prior - prior[0])
         return scorer
 
@@ -105,10 +103,9 @@ def fit_boundaries(
                 coefficients=tuple(numbers[1:].tolist()),
                 intercept=float(numbers[0]),
                 target=names[code],
-                standard_errors=tuple((sharpness * errors).tolist()),
-                digits=_digits(numbers, design[:, rows], 1.0),
+                digits=digits(numbers, design[:, rows], 1.0),
             )
-            for code, numbers, errors in zip(classes[1:], coefficients[1:], scorer.errors[task][1:], strict=True)
+            for code, numbers in zip(classes[1:], coefficients[1:], strict=True)
         ]
         chances, members, counts = softmax(coefficients @ design[:, rows]), problem.members[rows], problem.counts[rows]
         squares = np.square(chances - (members == np.arange(len(classes))[:, None])).sum(axis=0)

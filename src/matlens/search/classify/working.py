@@ -7,7 +7,7 @@ import numpy as np
 from matlens.arrays import Floats, Ints
 from matlens.expressions.space import Space
 from matlens.search.classify.boundary import softmax
-from matlens.search.classify.logistic import linear_scores
+from matlens.search.classify.logistic import MERCY, linear_scores
 from matlens.search.classify.problem import ClassProblem
 from matlens.search.l0 import best_subsets
 from matlens.search.leaders import Request
@@ -16,12 +16,12 @@ from matlens.search.pool import Pool
 from matlens.search.probe import Probe
 from matlens.search.problem import Problem
 from matlens.search.screening import screen
-from matlens.search.tiles import column_bounds
 
 _MOST_CONTRASTS = 4
 _LEAST_CURVATURE = 1e-6
+_LEAST_TRUST = 1e-3
 _FROM_PASS = 200
-_MOST_VALUES = 2**23
+_MOST_VALUES = 2**22
 _MOST_CANDIDATES = 2000
 
 
@@ -41,8 +41,10 @@ def contrasts(problem: ClassProblem, coefficients: list[Floats], columns: Floats
     count = min(_MOST_CONTRASTS, max(len(own) if len(own) > 2 else 1 for own in problem.classes))
     targets, weights = np.zeros((count, len(problem))), np.tile(_LEAST_CURVATURE * problem.weights, (count, 1))
     for own, rows in zip(coefficients, problem.task_rows, strict=True):
-        scores, row_weights = linear_scores(own, columns[:, rows]), problem.weights[rows]
+        scores = linear_scores(own, columns[:, rows]) / (1 - MERCY)
         chances = softmax(scores)
+        trusts = np.take_along_axis(chances, problem.members[None, rows], axis=0)[0] ** MERCY
+        row_weights = problem.weights[rows] * trusts.clip(min=_LEAST_TRUST)
         residuals = (problem.members[rows] == np.arange(len(own))[:, None]) - chances
         deviances = -2 * np.log1p(-np.abs(residuals).clip(_LEAST_CURVATURE, 1 - 1e-12))
         curvatures = np.maximum(chances * (1 - chances), residuals**2 / deviances).clip(min=_LEAST_CURVATURE)
@@ -75,7 +77,8 @@ class Shortlist:
     def __init__(self, space: Space, problem: ClassProblem) -> None:
         self.space, self.problem, self.version = space, problem, 0
         size = min(int(np.clip(_MOST_VALUES // len(problem), _FROM_PASS, _MOST_CANDIDATES)), len(space))
-        self.keys, self.columns = np.full(size, -1), np.zeros((size, len(problem)))
+        self.keys = np.full(size, -1)
+        self.columns, self.squares = np.zeros((2, size, len(problem)))
 
     def refill(self, asked: list[Question], held: Terms) -> None:
         """Take in the best candidates of a pass over the whole space for each question."""
@@ -84,6 +87,7 @@ class Shortlist:
             new = keys[~np.isin(keys, self.keys)]
             places = (self.version + np.arange(len(new))) % len(self.keys)
             self.keys[places], self.columns[places] = new, self.problem.standardised(self.space.nodes.evaluate(new))
+            self.squares[places] = np.square(self.columns[places])
             self.version += len(new)
 
     def best(self, asked: list[Question], held: Terms, count: int) -> Ints:
@@ -91,10 +95,15 @@ class Shortlist:
         keys = self.keys[: self.version]
         if not asked or not len(keys):
             return np.empty(0, dtype=np.int64)
-        gains = np.zeros(len(keys))
-        for probe, worth in asked:
-            scores = column_bounds(probe, self.columns[: len(keys)])
-            gains += worth * np.where((scores > 1e-9) & (scores < np.inf), scores, 0)
+        gains, worths = np.zeros(len(keys)), np.array([worth for _, worth in asked])
+        vectors = np.array([np.vstack([probe.residual, probe.basis]) * probe.scale for probe, _ in asked])
+        weights = np.square([probe.scale for probe, _ in asked])
+        for rows in self.problem.task_rows:
+            sums = vectors.reshape(-1, len(self.problem))[:, rows] @ self.columns[: len(keys), rows].T
+            sums = np.square(sums).reshape(len(asked), -1, len(keys))
+            whole = weights[:, rows] @ self.squares[: len(keys), rows].T
+            left = whole - sums[:, 1:].sum(axis=1)
+            gains += worths @ (sums[:, 0] / np.where(left > 1e-9 * whole, left, np.inf))
         gains *= self._request(asked[0].probe, held, count).within_inputs(self.space.nodes, keys)
         n_operations = self.space.nodes.n_operations(keys)
         order = np.lexsort((keys, n_operations, -gains))[: np.count_nonzero(gains)]
