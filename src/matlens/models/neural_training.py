@@ -1,5 +1,6 @@
 """Gradient descent with JAX and Optax. Only training imports this module."""
 
+import logging
 from collections.abc import Iterator
 from functools import partial
 from math import ceil
@@ -18,6 +19,8 @@ from matlens.runtime import current
 
 # Steps run in blocks of one shape, so that a single compilation serves every fold and table size.
 _BLOCK = 25
+
+_log = logging.getLogger(__name__)
 
 
 class _Alloys(NamedTuple):
@@ -48,6 +51,7 @@ def train(
     state = (layers, _adam(training.second_moment).init(layers))
     for block_rates in current().track(list(rates), label=f"Training on the {layout.name} representation"):
         if current().should_stop():
+            _log.warning("A network's training was cut short, so it is not fully trained.")
             break
         chosen = next(batches).reshape(_BLOCK, -1)
         block = _Alloys(*(part[chosen] for part in alloys))
