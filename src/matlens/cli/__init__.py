@@ -1,5 +1,7 @@
 """The command line: a thin layer over the Python API, with a file per command."""
 
+import atexit
+import gc
 import logging
 import sys
 from importlib import import_module
@@ -55,6 +57,9 @@ for _name in _COMMANDS:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: with 0 on success, and with 2 and no traceback for a user's mistake."""
+    # Collecting after every 700 new objects, and once more at exit, is a fifth of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # formulas and CSV output hold Å, ° and ±, whatever the locale

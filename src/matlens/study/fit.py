@@ -118,9 +118,11 @@ def _fit_on_all_rows(plan: Plan, on_formulas: Callable[[FormulaFindings], None] 
 def _fitted_state(shared: tuple[dict[str, Recipe], Problem, int], name: str) -> State:
     """When time is up a search still gives its best so far, and the mean is always there to fall back on."""
     recipes, problem, seed = shared
-    if name not in ("formula", "mean") and current().should_stop():
+    dispensable = name not in ("formula", "mean")
+    if dispensable and current().should_stop():
         return {}
-    return model_to_state(fit_model(recipes[name], problem, seed))
+    model = fit_model(recipes[name], problem, seed)
+    return {} if dispensable and current().should_stop() else model_to_state(model)  # it may be half trained
 
 
 def _choose_size(plan: Plan, model: Any, crossed: list[Validation]) -> str:
