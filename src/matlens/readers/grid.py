@@ -63,7 +63,10 @@ def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     _check_file(path)
-    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # Tables are full of signs such as ± and ≥, which the library's measure of mess would count against UTF-8.
+    matches = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10.0)
+    utf_8 = (match for match in matches if "utf_8" in match.could_be_from_charset)
+    decoded = next(utf_8, matches.best())
     text = str(decoded).lstrip("\ufeff").rstrip("\x1a")
     if decoded is None or "\0" in text:
         raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it again as UTF-8.")

@@ -15,6 +15,7 @@ MATERIAL_HEADER = re.compile(r"(?i)formula|composition|alloy|compound|material")
 
 _SEARCHED = 100  # the header is among this many rows at the top
 _NUMERIC = re.compile(r"[-+−<>~]? ?\.?\d[\d.,eE+-]*(?: ?(?:±|\+/-|\$\\pm\$) ?[\d.,]+)?")
+_GAP = re.compile(r"(?i)nan|#?n/?a|[-–—?]")
 _BRACKETED_END = re.compile(r"\s*(?:\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\))\s*$")
 _LATEX = {r"\circ": "°", r"\mu": "μ", r"\AA": "Å", r"\sigma": "σ", r"\Delta": "Δ", r"\delta": "δ", "º": "°"}
 
@@ -110,9 +111,14 @@ def _header_position(rows: list[list[str]], expected: Sequence[str]) -> int | No
 
     best = max(above, key=rank)
     # Of metadata lines such as "Alloy,Cantor" and the header under them, the header is next to the data.
-    rivals = [p for p in above if rank(p) == rank(best) and filled[p] != filled[best]]
-    last = max(rivals, default=best)
-    return last if start is not None and len(filled[best]) > 1 and not _has_formula(filled[last]) else best
+    last = best
+    for position in above[above.index(best) + 1 :] if start is not None and len(filled[best]) > 1 else ():
+        cells = filled[position]
+        if _has_formula(cells) or any(_NUMERIC.fullmatch(cell) or _GAP.fullmatch(cell) for cell in cells):
+            break
+        if rank(position) == rank(best) and cells != filled[best]:
+            last = position
+    return last
 
 
 def _data_start(rows: list[list[str]]) -> int | None:
