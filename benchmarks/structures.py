@@ -37,7 +37,7 @@ def errors(data, blocks, n_terms, seed):
         started = time.process_time()
         featuriser = Featuriser(**BLOCKS[name])
         result = matlens.fit(data, models="formula", n_terms=n_terms, split="random", featuriser=featuriser, seed=seed)
-        scores = result.scores["rmse"]
+        scores = {model: metrics["rmse"] for model, metrics in result.scores.items()}
         yield (
             name,
             len(featuriser.variables),

@@ -69,7 +69,8 @@ class Column:
 
     @classmethod
     def from_state(cls, state: State) -> "Column":
-        return cls(**state | {"unit": Unit.from_state(state["unit"]), "categories": tuple(state["categories"])})
+        restored: State = {"unit": Unit.from_state(state["unit"]), "categories": tuple(state["categories"])}
+        return cls(**state | restored)
 
 
 def plan_columns(frame: pd.DataFrame) -> tuple[Column, ...]:

@@ -46,7 +46,8 @@ class Featuriser:
 
     def fit(self, dataset: "Dataset") -> Self:
         """Choose the features, from the elements and lattices present and the columns' units and categories."""
-        self.blocks, notes = None, []
+        self.blocks = None
+        notes: list[str] = []
         if dataset.materials is not None:
             self.blocks, notes = choose_features(dataset.materials, self.settings)
         elif given := self.settings.given():

@@ -1,7 +1,7 @@
 """Users' own tables of atom, pair and cluster properties."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from typing import Any
 
@@ -130,7 +130,7 @@ def _numbers(table: Table, header: str) -> Floats:
     return numbers.values
 
 
-def _property(table: Table, header: str, block: Block, keys: list[tuple[str, ...]], numbers: Floats) -> Property:
+def _property(table: Table, header: str, block: Block, keys: Sequence[tuple[str, ...]], numbers: Floats) -> Property:
     description, unit = split_header(header)
     known: dict[str, float] = {}
     for key, number in zip(keys, numbers.tolist(), strict=True):

@@ -5,9 +5,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from matlens.errors import InputError, unknown
+from matlens.materials.arrangement import MAX_SHELLS
 from matlens.materials.blocks import MOMENTS, Moment
-
-MAX_SHELLS = 8
 
 
 @dataclass(frozen=True, eq=False)

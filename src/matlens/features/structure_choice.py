@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 from matlens.errors import InputError, unknown
 from matlens.features.feature_set import FeatureSet
-from matlens.features.settings import MAX_SHELLS, FeatureSettings, listed
+from matlens.features.settings import FeatureSettings, listed
 from matlens.features.statistic import ENTROPY, Feature, Quantity
 from matlens.features.structure_features import BETWEEN, OCCUPANTS, ONLY, SHARED, Budget, SiteFeatures
 from matlens.materials.arrangement import NeighbourRule, arrangement_of
@@ -22,7 +21,6 @@ from matlens.materials.parent import PROTOTYPES, Lattice
 from matlens.materials.properties import Property
 from matlens.materials.sublattices import CATION_SITES
 
-MAX_CUTOFF = 12.0  # Å
 # With at most this share of unclear structures, those are left out; with more, the bonds are.
 _FEW = 0.2
 
@@ -31,12 +29,8 @@ def neighbour_rule(settings: FeatureSettings) -> NeighbourRule:
     """The rule that the settings ask for."""
     cutoffs = listed(settings.cutoff)
     n_shells = (len(cutoffs) or ONLY.shells) if settings.shells is None else int(settings.shells)
-    if not all(isinstance(cutoff, Real) and 0 < float(cutoff) <= MAX_CUTOFF for cutoff in cutoffs):
-        raise InputError(f"A cutoff must be a length above 0 and up to {MAX_CUTOFF:g} Å, not {settings.cutoff!r}.")
-    if cutoffs and (np.any(np.diff(cutoffs) <= 0) or not n_shells == len(cutoffs) <= MAX_SHELLS):
-        raise InputError(f"Give one cutoff for each shell, in rising order and at most {MAX_SHELLS}.")
     parent = None if settings.parent is None else _lattice(settings.parent)
-    return NeighbourRule(max(n_shells, 1), tuple(map(float, cutoffs)), parent)
+    return NeighbourRule(max(n_shells, 1), tuple(cutoffs), parent)
 
 
 def _lattice(parent: Any) -> Lattice:
@@ -63,6 +57,11 @@ class Survey:
         self._found = [(material.name, arrangement_of(material, self._rule)) for material in materials]
         self._has_sublattices = any(arrangement.sublattices for _, arrangement in self._found)
         self._set_aside_unclear()
+        if finite := [m.name for m in materials if m.structure is not None and not m.structure.pbc.any()]:
+            notes.append(
+                f"{len(finite)} of {len(materials)} structures, the first being {finite[0]}, are not periodic and are "
+                "taken as free clusters. If they are crystals, give each a cell and set pbc."
+            )
 
     def features(self, tables: Mapping[str, Property], entropy: bool, demanded: set[str]) -> FeatureSet:
         """The features. Properties in ``demanded`` are always used; of the others, as many as tell something new."""

@@ -1,12 +1,14 @@
 """Who neighbours whom in one structure. No length survives in it, so none can leak into a feature."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from matlens.arrays import Bools, Ints, State
+from matlens.errors import InputError
 from matlens.materials.elements import SYMBOLS
 from matlens.materials.material import Material
 from matlens.materials.neighbours import Pairs, Sites
@@ -16,6 +18,9 @@ from matlens.materials.sublattices import find_anions, find_sublattices
 
 if TYPE_CHECKING:
     from ase import Atoms
+
+MAX_SHELLS = 8
+MAX_CUTOFF = 12.0  # Å
 
 
 @dataclass(frozen=True)
@@ -32,9 +37,18 @@ class NeighbourRule:
     cutoffs: tuple[float, ...] = ()
     parent: Lattice | None = None
 
+    def __post_init__(self) -> None:
+        for cutoff in self.cutoffs:
+            if not (isinstance(cutoff, Real) and 0 < cutoff <= MAX_CUTOFF):
+                raise InputError(f"A cutoff must be a length above 0 and up to {MAX_CUTOFF:g} Å, not {cutoff!r}.")
+        if not 1 <= self.n_shells <= MAX_SHELLS:
+            raise InputError(f"There can be from 1 to {MAX_SHELLS} shells, not {self.n_shells}.")
+        if self.cutoffs and (len(self.cutoffs) != self.n_shells or np.any(np.diff(self.cutoffs) <= 0)):
+            raise InputError("Give one cutoff for each shell, in rising order.")
+
     def to_state(self) -> State:
         parent = self.parent and self.parent.to_state()
-        return {"n_shells": self.n_shells, "cutoffs": list(self.cutoffs), "parent": parent}
+        return {"n_shells": self.n_shells, "cutoffs": list(map(float, self.cutoffs)), "parent": parent}
 
     @classmethod
     def from_state(cls, state: State) -> "NeighbourRule":
@@ -111,7 +125,7 @@ class Arrangement:
         if sublattice and sublattice not in self.sublattices:
             return f"The structure has no {sublattice} sites, as those that the features were made for had."
         among = f" among its {sublattice} sites" if sublattice else ""
-        return f"Shell {shell}{among} is unclear: it runs into the next."
+        return f"Shell {shell}{among} is unclear: it runs into the next, or is empty."
 
     def _count(self, shells: list[Pairs], species: Ints) -> list[Ints]:
         shape = len(species), len(self.elements)

@@ -63,7 +63,7 @@ def is_structure(entry: Any) -> bool:
 
 
 def _entries(X: Any) -> list[Any]:
-    if isinstance(X, str | bytes | PathLike | Mapping) or is_structure(X) or not np.iterable(X):
+    if isinstance(X, str | bytes | PathLike | Mapping) or is_structure(X) or not hasattr(X, "__iter__"):
         raise InputError(f"Give a list or column of materials, each {_KINDS}; not one {type(X).__name__}.")
     if len(getattr(X, "shape", ())) == 2:
         if X.shape[1] != 1:

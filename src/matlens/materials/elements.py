@@ -1,6 +1,7 @@
 """The elements that matlens knows, hydrogen to lawrencium, and compositions as rows of a matrix."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def fraction_matrix(compositions: Iterable[Mapping[str, float]]) -> Floats:
     """
     compositions = list(compositions)
     fractions = np.zeros((len(compositions), len(SYMBOLS)))
-    rows = np.repeat(np.arange(len(compositions)), [len(composition) for composition in compositions])
-    columns = [ATOMIC_NUMBERS[symbol] - 1 for composition in compositions for symbol in composition]
-    fractions[rows, columns] = [share for composition in compositions for share in composition.values()]
+    rows = np.repeat(np.arange(len(compositions)), list(map(len, compositions)))
+    numbers = np.fromiter(map(ATOMIC_NUMBERS.__getitem__, chain.from_iterable(compositions)), dtype=int)
+    fractions[rows, numbers - 1] = [share for composition in compositions for share in composition.values()]
     return fractions

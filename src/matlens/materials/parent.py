@@ -98,7 +98,7 @@ class Lattice:
         for place in np.argsort(-strengths.round(9), kind="stable"):
             if len(chosen) < 3 and np.linalg.matrix_rank(pattern.indices[[*chosen, place]]) > len(chosen):
                 chosen.append(place)
-        return _Pattern(*(part[chosen] for part in pattern))
+        return _Pattern(pattern.indices[chosen], pattern.lengths[chosen], pattern.amplitudes[chosen])
 
     def _mismatch(self, pattern: "_Pattern") -> float:
         """How far a pattern is from having this lattice's reflections; it decides what is tried first."""

@@ -68,7 +68,7 @@ class Property:
 
     @classmethod
     def from_state(cls, state: State) -> "Property":
-        restored = {
+        restored: State = {
             "values": np.asarray(state["values"], dtype=float),
             "unit": Unit.from_state(state["unit"]),
             "clusters": tuple(state["clusters"]),

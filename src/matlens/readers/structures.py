@@ -48,7 +48,7 @@ def read_structures(path: str | PathLike[str], keep_faults: bool = False) -> tup
     """
     path = Path(path).expanduser()
     materials: list[Material | InputError] = []
-    rows = []
+    rows: list[dict[str, Any]] = []
     frames = _read_frames(path)
     for number, atoms in enumerate(frames, start=1):
         values = getattr(atoms.calc, "results", {}) | atoms.info
@@ -122,7 +122,7 @@ def _frames(path: Path, kind: str) -> Iterator[Atoms]:
         yield from ase.io.iread(io.StringIO(_text(path)), format=kind)
     else:
         for atoms in ase.io.iread(str(path.absolute()), ":", kind, do_not_split_by_at_sign=True):
-            if kind.startswith("lammps") and np.array_equal(atoms.arrays.get("type"), atoms.numbers):
+            if kind.startswith("lammps") and np.array_equal(atoms.arrays.get("type", ()), atoms.numbers):
                 raise InputError(f"{path.name} numbers its atom types but names no elements. Dump 'element' too.")
             yield atoms
 
