@@ -10,9 +10,10 @@ _PERCENT = r"(?:%|pct\b\.?|per ?cent(?:age)?\b|fractions?\b|frac\b\.?|ratios?\b)
 _ATOMIC = r"(?:atomic|atom|at|molar|mole|mol)"
 _WEIGHT = r"(?:weight|wgt|wt|mass|gew)"
 _BASIS = re.compile(
-    rf"(?i:(?:\b(?:in|by) (?=\D))?(?:(?P<at>{_ATOMIC}[ .-]{{0,3}}{_PERCENT}|% ?\(?{_ATOMIC}\b\.?\)??|\ba/o\b)"
+    r"(?=[%abgimwABGIMW ])"  # the letters with which a match can start, so that the rest is seldom tried
+    rf"(?:(?i:(?:\b(?:in|by) (?=\D))?(?:(?P<at>{_ATOMIC}[ .-]{{0,3}}{_PERCENT}|% ?\(?{_ATOMIC}\b\.?\)??|\ba/o\b)"
     rf"|(?P<wt>{_WEIGHT}[ .-]{{0,3}}{_PERCENT}|% ?{_WEIGHT}\b\.?|(?:% ?)?\bw/[ow]\b|\bby {_WEIGHT}\b)))"
-    rf"|(?<=[(\[])(?:(?P<at_>at|atomic|molar)|(?P<wt_>{_WEIGHT}))\.?(?=[)\]])|(?P<wt__> wt\.?$)"
+    rf"|(?<=[(\[])(?:(?P<at_>at|atomic|molar)|(?P<wt_>{_WEIGHT}))\.?(?=[)\]])|(?P<wt__> wt\.?$))"
 )
 _BASIS_HINT = re.compile(r"(?i)%|/[ow]|at[.)\]io ]|mol|wg?t|mass|weight|gew|pct|cent|frac")
 _EQUAL = re.compile(r"(?i)(?<![\w-])(?<!non )(?<!near )(?<!nearly )(?<!not )equi[- ]?(?:atomic|molar)\b")
