@@ -179,3 +179,9 @@ def test_the_front_trades_error_for_complexity():
 def test_bad_settings(settings, message):
     with pytest.raises(InputError, match=message):
         found(*planted(n_rows=10), **settings)
+
+
+def test_an_exact_formula_of_bare_variables_is_not_crowded_out_by_near_copies():
+    x = 10 + np.random.default_rng(0).uniform(0, 0.2, (60, 8))
+    formula = best(found(x, 2 * x[:, 0] - 1.5 * x[:, 5], n_terms=2, space="T2r"))
+    assert set(map(str, formula.terms)) == {"x0", "x5"}

@@ -68,6 +68,7 @@ class Nodes:
         table["n_operations"] = [variable.n_operations for variable in variables]
         table["unit"] = [self._unit_number(unit) for unit in units]
         table["may_vanish"] = [variable.may_vanish for variable in variables]
+        table["may_vanish"] |= (table["low"] <= 0) & (table["high"] >= 0)
         self.table = table[:0]
         self.table = self._novel(table)
         self.variables = tuple(variables[i] for i in self.table["key"])
@@ -108,6 +109,13 @@ class Nodes:
         taken = copy(self)
         taken.values = np.take(self.values, rows, axis=1)
         return taken
+
+    def at(self, values: Floats) -> "Nodes":
+        """The same nodes at other values of their variables, shape (variables, rows)."""
+        moved = copy(self)
+        moved.values = np.ascontiguousarray(values)
+        moved.values = moved.columns(np.arange(len(self.values)))
+        return moved
 
     def columns(self, nodes: Ints) -> Floats:
         """The values of nodes, shape (nodes, rows)."""

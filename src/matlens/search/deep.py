@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 
+from matlens.expressions.families import Listing, pack
 from matlens.expressions.space import Space
 from matlens.runtime import current
 from matlens.search.l0 import best_subsets, scan_cost
@@ -24,7 +25,7 @@ from matlens.search.sisso import as_terms, solve_sizes
 OVERSHOOT = 5
 _ROUNDS = 5
 _RESTARTS = 3
-_STUCK = 0.4
+_STUCK = 0.55
 _L0_NANOSECONDS = 1.5e7
 _REFITTED = 8
 _POOL = 400
@@ -34,6 +35,7 @@ def deep(space: Space, problem: Problem) -> Outcome:
     """The best descriptors of each size up to the settings' largest."""
     search = _Search(space, problem)
     largest = problem.settings.largest
+    search.start_simple()
     search.grow((), search.reach, whole=True)
     search.settle()
     restarts = iter((search.merge_terms, search.start_from_each_term, search.overshoot_further, search.merge_terms))
@@ -120,7 +122,20 @@ class _Search:
             if other and self.ledger.prefers(other, terms):
                 terms = other
 
+    def start_simple(self) -> None:
+        """Solve the bare variables first. Later, near copies of them would crowd them out of the pool."""
+        nodes = self.space.nodes
+        self.shortlist.refill(
+            self.problem.start[0], (), Space(nodes, (Listing(pack(0, np.arange(len(nodes.variables)))),))
+        )
+        self.grow((), self.reach, whole=False)
+        for size in range(2, self.largest + 1):
+            self.swap(self.ledger.best(size), whole=False)
+            if size <= 3:
+                self.solve(size)
+
     def start_from_each_term(self) -> None:
+        """Overshoot from single terms of the best descriptor, and extend the best smaller ones."""
         for term in self.ledger.best(self.largest)[:_RESTARTS]:
             self.extend((term,), whole=True)
             self.swap(self.grow((term,), self.reach, whole=False), whole=False)
@@ -128,6 +143,7 @@ class _Search:
             self.swap(self.extend(terms, whole=True), whole=False)
 
     def overshoot_further(self) -> None:
+        """Overshoot as far again: the less is left, the more a missing true term stands out."""
         further = self.grow(self.ledger.best(self.reach), min(self.reach + OVERSHOOT, self.limit), whole=True)
         self.swap(further, whole=False)
         self.ledger.prune(self.ledger.best(len(further)))

@@ -14,7 +14,7 @@ from matlens.runtime import current
 from matlens.search import selection
 from matlens.search.cost import Cost, cost_of
 from matlens.search.deep import deep, quick
-from matlens.search.discovery import Discovery
+from matlens.search.discovery import Discovery, front_of
 from matlens.search.fitting import fit_formulas
 from matlens.search.outcome import Outcome, Terms
 from matlens.search.problem import Problem
@@ -24,6 +24,7 @@ from matlens.search.sisso import lasso, sisso
 _METHODS: dict[str, selection.Method] = {"deep": deep, "sisso": sisso, "l1l0": sisso, "lasso": lasso}
 # With fewer groups than this, leaving one out says little, and single rows are left out instead.
 _FEW_GROUPS = 10
+_FEW_FAMILIES = 5
 
 
 def discover(
@@ -36,8 +37,9 @@ def discover(
     groups: Ints,
     weights: Floats | None = None,
     tasks: Ints | None = None,
+    families: Ints | None = None,
     seed: int = 0,
-) -> Discovery:
+) -> Discovery[Formula]:
     """Search for formulas.
 
     Args:
@@ -45,8 +47,9 @@ def discover(
         targets: What the target is, for each task.
         groups: Labels of rows that validation must leave out together.
         tasks: Each row's place in ``targets``.
+        families: Labels of sets of related groups. The deep search prefers formulas that carry over between them.
     """
-    problem, values = pose(values, target, settings, groups, weights, tasks)
+    problem, values = pose(values, target, settings, groups, weights, tasks, families)
     space = build_space(variables, values, settings)
     cost_of(space, problem.settings, len(targets))
     rng = np.random.default_rng(seed)
@@ -78,6 +81,7 @@ def pose(
     groups: Ints,
     weights: Floats | None,
     tasks: Ints | None,
+    families: Ints | None = None,
 ) -> tuple[Problem, Floats]:
     """The problem on the rows that have weight, and the values, shape (variables, rows), in its order."""
     weights = np.ones(len(target)) if weights is None else np.asarray(weights, dtype=float)
@@ -87,7 +91,8 @@ def pose(
         raise InputError("Every sample weight is zero. At least a few rows need a positive one.")
     distinct = np.unique(values[rows], axis=0, return_inverse=True)[1].ravel()
     labels = groups[rows] if len(np.unique(groups[rows])) >= _FEW_GROUPS else distinct
-    order = np.lexsort((labels, tasks[rows]))
+    related = labels if families is None or labels is distinct or not _are_many(families[rows]) else families[rows]
+    order = np.lexsort((labels, related, tasks[rows]))
     rows = rows[order]
     room = max(len(np.unique(distinct[tasks[rows] == task])) for task in np.unique(tasks[rows])) - 2
     if (settings.n_terms or 1) > max(room, 1):
@@ -96,8 +101,15 @@ def pose(
             f"inputs, and there are {room + 2}. Ask for fewer terms."
         )
     settings = replace(settings, max_terms=min(settings.max_terms, max(room // 2, 1)))
-    problem = Problem(np.asarray(target, dtype=float)[rows], weights[rows], tasks[rows], labels[order], settings)
+    target = np.asarray(target, dtype=float)
+    problem = Problem(target[rows], weights[rows], tasks[rows], labels[order], settings, related[order])
     return problem, np.ascontiguousarray(values[rows].T)
+
+
+def _are_many(labels: Ints) -> bool:
+    """Whether there are enough groups, with large ones counting for more, for leaving one out to say something."""
+    counts = np.unique(labels, return_counts=True)[1]
+    return len(counts) >= _FEW_GROUPS and bool(counts.sum() ** 2 >= _FEW_FAMILIES * np.square(counts).sum())
 
 
 def build_space(variables: Sequence[Variable], values: Floats, settings: SearchSettings) -> Space:
@@ -120,7 +132,7 @@ def _validated_size(
     return selection.choose_size(errors, gains)
 
 
-def _fitted(space: Space, problem: Problem, outcome: Outcome, targets: Sequence[Variable]) -> Discovery:
+def _fitted(space: Space, problem: Problem, outcome: Outcome, targets: Sequence[Variable]) -> Discovery[Formula]:
     def formulas(terms: Terms) -> tuple[Formula, ...]:
         return fit_formulas(space.nodes, problem, terms, targets)
 
@@ -130,13 +142,9 @@ def _fitted(space: Space, problem: Problem, outcome: Outcome, targets: Sequence[
     def error(tasks: tuple[Formula, ...]) -> float:
         return float(np.linalg.norm(problem.importance * [formula.train_rmse for formula in tasks]))
 
-    front: list[tuple[Formula, ...]] = []
-    everything = [*(tasks for size in ranked for tasks in size), *others]
-    for tasks in sorted(everything, key=lambda tasks: (tasks[0].complexity, error(tasks))):
-        if not front or error(tasks) < error(front[-1]) * (1 - 1e-9):
-            front.append(tasks)
+    front = front_of([*(tasks for size in ranked for tasks in size), *others], error)
     pool = tuple(map(space.nodes.expression, outcome.pool.tolist()))
-    return Discovery(ranked, tuple(front), pool, tuple(outcome.pool_scores.tolist()), 1, (), len(space), ())
+    return Discovery(ranked, front, pool, tuple(outcome.pool_scores.tolist()), 1, (), len(space), ())
 
 
 def _notes(problem: Problem, best: list[Terms]) -> list[str]:

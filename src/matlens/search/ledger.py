@@ -11,13 +11,16 @@ from matlens.search.leave_out import left_out_errors
 from matlens.search.outcome import Terms
 from matlens.search.probe import Probe
 from matlens.search.problem import EXACT, Problem
+from matlens.search.stretch import Stretch
 
 # An operation must lower the left-out squared error by this many parts in the number of groups.
 _PRICE_OF_OPERATION = 1.0
 # The weight of the predictions' variance beside their left-out error. A fit that rests on a few rows can
 # predict those rows well by luck, and among millions of candidates some always do.
-_PRICE_OF_LEVERAGE = 1.0
-_PRICE_OF_TAILS = 0.0
+_PRICE_OF_LEVERAGE = 2.0
+# The price of a term that runs away just outside the data. It shrinks with the share left unexplained, so
+# that a steep law that really fits pays next to nothing.
+_PRICE_OF_WILDNESS = 0.7
 _ENTERED_PER_STEP = 12
 _POOLED_PER_STEP = 30
 
@@ -37,6 +40,7 @@ class Ledger:
     def __init__(self, nodes: Nodes, problem: Problem) -> None:
         self.nodes, self.problem = nodes, problem
         self._n_groups = len(problem.group_edges) - 1
+        self._stretch = Stretch(nodes, problem)
         self._entries: defaultdict[int, dict[Terms, Entry]] = defaultdict(dict)
         self._best: dict[int, Entry] = {}
         self._priority: dict[int, tuple[int, int]] = {}
@@ -84,8 +88,9 @@ class Ledger:
         left_out, training, leverage = left_out_errors(self.problem, probe, directions)
         counts = self.nodes.n_operations(candidates) + self.nodes.n_operations(np.array(held, dtype=np.int64)).sum()
         errors = share * (left_out + _PRICE_OF_LEVERAGE * training * leverage / self._n_groups)
-        losses = np.round(np.log(errors + 1e-13 * share + EXACT) + _PRICE_OF_OPERATION * counts / self._n_groups, 9)
-        losses += _PRICE_OF_TAILS * (self._tails(columns[usable]) + self._tails(self.nodes.evaluate(np.array(held, dtype=np.int64))).sum())
+        wildness = self._stretch.wildness(candidates, columns[usable]) + self._stretch.total(held)
+        prices = _PRICE_OF_OPERATION * counts / self._n_groups + _PRICE_OF_WILDNESS * wildness * share * training
+        losses = np.round(np.log(errors + 1e-13 * share + EXACT) + prices, 9)
         order = np.lexsort((candidates, counts, losses))
         self._steps += 1
         for rank, key in enumerate(candidates[order[:_POOLED_PER_STEP]].tolist()):
@@ -145,12 +150,6 @@ class Ledger:
                 front.append(entry.terms)
                 least = error
         return front
-
-    def _tails(self, columns: Floats) -> Floats:
-        """The logarithm of each column's kurtosis beyond a normal distribution's."""
-        squares = np.square(self.problem.start[0].project(columns).directions)
-        kurtosis = np.square(squares) @ self.problem.scale**-2 / (len(self.problem.edges) - 1)
-        return np.log(np.maximum(kurtosis / 3, 1))
 
     def _is_exact_fit(self, terms: Terms) -> bool:
         return self.problem.probe(self.nodes.evaluate(np.array(terms, dtype=np.int64)))[1] < EXACT

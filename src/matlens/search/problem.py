@@ -1,7 +1,8 @@
 """A regression problem as the search sees it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +16,13 @@ EXACT = 1e-17
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Targets with their weights, in rows sorted by task and then by group.
+    """Targets with their weights, in rows sorted by task, then by family and group.
 
     Attributes:
         weights: Positive sample weights.
         tasks: Each row's task number.
         groups: Labels of rows that are not independent, and so are left out together.
+        families: Labels of sets of related groups, such as alloy systems. Left-out errors leave out whole ones.
     """
 
     target: Floats
@@ -28,16 +30,19 @@ class Problem:
     tasks: Ints
     groups: Ints
     settings: SearchSettings
+    families: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.target)
 
     def take(self, rows: Ints) -> "Problem":
         """The problem on the given rows, which must be in rising order."""
-        return Problem(self.target[rows], self.weights[rows], self.tasks[rows], self.groups[rows], self.settings)
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        taken: dict[str, Any] = {name: part[rows] for name, part in arrays.items() if isinstance(part, np.ndarray)}
+        return replace(self, **taken)
 
-    def with_settings(self, **changes: object) -> "Problem":
-        return replace(self, settings=replace(self.settings, **changes))  # type: ignore[arg-type]
+    def with_settings(self, **changes: Any) -> "Problem":
+        return replace(self, settings=replace(self.settings, **changes))
 
     @cached_property
     def edges(self) -> Ints:
@@ -46,8 +51,8 @@ class Problem:
 
     @cached_property
     def group_edges(self) -> Ints:
-        """Where each group's rows begin within each task, and where the last one's end."""
-        return np.union1d(self.edges, _run_edges(self.groups))
+        """Where the rows of each family, or else group, begin within each task, and where the last one's end."""
+        return np.union1d(self.edges, _run_edges(self.groups if self.families is None else self.families))
 
     @cached_property
     def scale(self) -> Floats:

@@ -17,6 +17,7 @@ Method: TypeAlias = Callable[[Space, Problem], Outcome]
 
 SIZE_FOLDS = 5
 _TEST_SHARE = 0.1
+_AS_GOOD = 1.02
 
 
 def by_strategy(method: Method, space: Space, problem: Problem, rng: np.random.Generator) -> Outcome:
@@ -50,7 +51,7 @@ def size_errors(method: Method, space: Space, problem: Problem, rng: np.random.G
 
 
 def choose_size(errors: Floats, gains: Sequence[bool]) -> int:
-    """The smallest size whose error is within one standard error of the best, paired over folds.
+    """The smallest size whose mean test error is within 2% of the best.
 
     Args:
         errors: Test errors, shape (folds, sizes).
@@ -58,19 +59,16 @@ def choose_size(errors: Floats, gains: Sequence[bool]) -> int:
             The choice goes no further than the last size that does.
     """
     largest = max((size for size, gain in enumerate(gains, start=1) if gain), default=1)
-    squares = np.square(np.nan_to_num(errors[:, :largest], nan=1e100, posinf=1e100))
-    if len(squares) < 2:
+    if not len(errors):
         return largest
-    excess = squares - squares[:, [squares.mean(axis=0).argmin()]]
-    # The spread is that of the folds where the size does better, so that one wild fold cannot excuse itself.
-    spread = np.minimum(excess.std(axis=0, ddof=1), 1.5 * np.median(np.abs(excess), axis=0))
-    return int(np.argmax(excess.mean(axis=0) <= spread / np.sqrt(len(squares)))) + 1
+    means = np.where(np.isnan(errors), np.inf, errors)[:, :largest].mean(axis=0)
+    return int(np.argmax(means <= _AS_GOOD * means.min())) + 1
 
 
 def real_gains(space: Space, problem: Problem, descriptors: Sequence[Terms]) -> list[bool]:
     """Whether each descriptor beats the smaller ones by more than the best of the space would on noise."""
     n_distinct = np.unique(space.nodes.values[: len(space.nodes.variables)], axis=1).shape[1]
-    price = np.log(len(space) + 1)
+    price = 2 * np.log(len(space) + 1)
     shares = [problem.probe(space.nodes.evaluate(np.array(terms)))[1] for terms in descriptors]
     scores = n_distinct * np.log(np.maximum(shares, 1e-300)) + price * np.arange(len(shares))
     return [bool(score <= scores[: i + 1].min()) for i, score in enumerate(scores)]
