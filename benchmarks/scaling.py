@@ -5,36 +5,47 @@ Every figure is for the whole `matlens fit` process. Run it on an idle machine w
 
 import argparse
 import json
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from measure import MATLENS, Usage, run, show
+from workloads import W_TERMS, _columns, _planted
 
-from matlens.runtime.limits import format_size, parse_size
+from matlens.runtime.limits import format_size, parse_duration, parse_size
 
 PARTS = ("memory", "cores", "rows", "estimates")
 METHODS = ("deep", "sisso")
+ESTIMATED = [
+    (400, 30, "--method deep"),
+    (400, 60, "--method sisso"),
+    (4000, 30, "--method sisso"),
+    (200, 12, "--method sisso --terms 2 --screened 20000"),
+    (400, 12, "--method sisso --screened 1000"),
+    (200, 12, "--method deep --split random"),
+]
 
 
-def write_table(folder: Path, n_rows: int, n_columns: int, seed: int = 2) -> Path:
-    """Three planted terms and 1% noise. With 400 rows and 30 columns this is the workload W2."""
-    rng = np.random.default_rng(seed)
-    x = pd.DataFrame(rng.uniform(0.5, 3.0, (n_rows, n_columns)), columns=[f"x{i + 1:02d}" for i in range(n_columns)])
-    y = 1 + 2 * x.x01 * x.x02 / (x.x03 + x.x04) - 1.5 * np.sqrt(x.x05) * np.log(x.x06) + 0.3 * np.exp(x.x07) / x.x08
-    path = folder / f"{n_rows}x{n_columns}.csv"
-    x.assign(y=y + rng.normal(0, 0.01 * y.std(ddof=0), n_rows)).to_csv(path, index=False, float_format="%.12g")
-    return path
+def write_table(folder: Path, n_rows: int, n_columns: int) -> Path:
+    """W2's formula on a table of any size; 400 rows and 30 columns give W2 itself."""
+    rng = np.random.default_rng(2)
+    workload = _planted(f"{n_rows}x{n_columns}", rng, _columns(rng, n_rows, n_columns), W_TERMS, [2.0, -1.5, 0.3])
+    return workload.write(folder) / "data.csv"
+
+
+def command(table: Path, *options: object) -> list[object]:
+    """A three-term search of depth 2, unless the options say otherwise."""
+    search = ["--target", "y", "--model", "formula", "--terms", 3, "--split", "none", "--space", "depth2"]
+    return [*MATLENS, "fit", table, *search, "--out", table.with_name("out"), "--overwrite", *options]
 
 
 def fit(table: Path, *options: object) -> tuple[Usage, list[str]]:
-    """What a three-term search of depth 2 costs, and the formulas that it finds."""
-    out = table.with_suffix("")
-    search = ["--target", "y", "--model", "formula", "--terms", 3, "--split", "none", "--space", "depth2"]
-    usage = run([*MATLENS, "fit", table, *search, "--out", out, "--overwrite", *options])
-    return usage, [formula["expression"] for formula in json.loads((out / "results.json").read_text())["formulas"]]
+    """What the search costs, and the formulas that it finds."""
+    usage = run(command(table, *options))
+    results = json.loads((table.with_name("out") / "results.json").read_text())
+    return usage, [formula["expression"] for formula in results["formulas"]]
 
 
 def memory(table: Path, bounds: list[str]) -> Iterator[list[str]]:
@@ -65,6 +76,18 @@ def rows(folder: Path, n_rows: int, n_columns: int) -> Iterator[list[str]]:
         tables = (write_table(folder, n, n_columns) for n in (n_rows, 10 * n_rows))
         few, many = (fit(table, "--method", method, "--jobs", 1)[0] for table in tables)
         yield [method, f"{few.cpu:.1f}", f"{many.cpu:.1f}", f"{many.cpu / few.cpu:.1f}"]
+
+
+def estimates(folder: Path) -> Iterator[list[str]]:
+    """The estimate is of the searches, so the time of a dry run, which is start-up, is taken off."""
+    for n_rows, n_columns, options in ESTIMATED:
+        table, given = write_table(folder, n_rows, n_columns), [*options.split(), "--jobs", 1]
+        dry, usage = run(command(table, *given, "--dry-run")), fit(table, *given)[0]
+        duration, size = re.search(r"expect about (.*) on .* and (.*) of memory", dry.output).groups()
+        seconds = usage.cpu - dry.cpu
+        times = [duration, f"{seconds:.1f} s", f"{seconds / parse_duration(duration):.2f}"]
+        sizes = [size, format_size(usage.peak), f"{usage.peak / parse_size(size):.2f}"]
+        yield [f"{n_rows:,} by {n_columns}", f"`{options}`", *times, *sizes]
 
 
 def yes(holds: bool) -> str:
@@ -98,6 +121,9 @@ def main() -> None:
         if "rows" in parts:
             headers = ["Method", f"CPU s, {options.rows:,} rows", f"{10 * options.rows:,} rows", "Ratio"]
             show(f"Ten times the rows: {options.columns} columns", headers, rows(folder, options.rows, options.columns))
+        if "estimates" in parts:
+            headers = ["Table", "Options", "Time expected", "Taken", "Ratio", "Memory expected", "Peak", "Ratio"]
+            show("Estimates, on one core", headers, estimates(folder))
 
 
 if __name__ == "__main__":

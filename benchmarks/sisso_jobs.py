@@ -1,6 +1,7 @@
 """`matlens sisso` beside Fortran SISSO on the same job folders: whole-process time, and the error at each size.
 
 Fortran reports only a job's last dimension, so it is run once for each. Its finished runs in --work are not repeated.
+The L1L0 jobs need a build in which `mtlasso_mpi` sets `mpisize` and `mpirank`; version 3.5 leaves them unset.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from measure import MATLENS, run, show
+from workloads import timed_workloads
 
 EVERY_OPERATOR = "'(+)(-)(*)(/)(exp)(exp-)(^-1)(^2)(^3)(sqrt)(cbrt)(log)(|-|)(scd)(^6)(sin)(cos)'"
 USUAL = {"desc_dim": 3, "nsf": 6, "ops": "'(+)(-)(*)(/)(exp)(log)(sqrt)(^2)(^-1)'", "fcomplexity": 3, "nf_sis": 30}
@@ -89,9 +91,10 @@ def best(folder: Path, column: int = 1) -> float:
     return float(table.read_text().splitlines()[1].split()[column])
 
 
-def speed(binary: Path, workloads: Path, work: Path, repeats: int) -> Iterator[list[str]]:
-    for name in ("W1", "W2", "W3"):
-        job, out = workloads / name, work / f"{name}-matlens"
+def speed(binary: Path, work: Path, repeats: int) -> Iterator[list[str]]:
+    for workload in timed_workloads():
+        name, job = workload.name, workload.write(work)
+        out = work / f"{name}-matlens"
         command = [*MATLENS, "sisso", job, "--out", out, "--overwrite", "--jobs", 1]
         runs = [run(command) for _ in range(1 + repeats)][1:]  # the first may compile the kernels
         ours = [formula["train_rmse"] for formula in json.loads((out / "results.json").read_text())["formulas"]]
@@ -138,19 +141,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fortran", type=Path, help="a compiled Fortran SISSO 3.5")
     parser.add_argument("--work", type=Path, required=True, help="a folder for the runs")
-    parser.add_argument("--workloads", type=Path, help="the folder of W1, W2 and W3; without it, nothing is timed")
-    parser.add_argument("--repeats", type=int, default=5, help="timed runs of matlens, of which the median counts")
+    parser.add_argument("--repeats", type=int, default=5, help="timed runs of W1 to W3; 0 skips them")
     parser.add_argument("--job", action="append", choices=JOBS, help="compare only this kind of job")
     parser.add_argument("--seeds", type=int, default=3, help="data sets for each kind of job; 0 skips the comparison")
     options = parser.parse_args()
     most = resource.getrlimit(resource.RLIMIT_STACK)[1]
     resource.setrlimit(resource.RLIMIT_STACK, (most, most))  # Fortran SISSO keeps large arrays on the stack
-    if options.workloads:
+    if options.repeats:
         headers = ["Job", "Fortran, CPU s", "matlens, CPU s", "matlens, wall s", "Times faster"]
         headers += ["Fortran's RMSE by size", "matlens's", "Worst excess"]
-        show(
-            "One core, whole process", headers, speed(options.fortran, options.workloads, options.work, options.repeats)
-        )
+        show("One core, whole process", headers, speed(options.fortran, options.work, options.repeats))
     if options.seeds:
         rows = agreement(options.fortran, options.work, options.job or list(JOBS), options.seeds)
         headers = ["Job", "Measure", "Equal", "matlens lower", "matlens higher", "Worst excess"]

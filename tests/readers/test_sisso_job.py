@@ -168,11 +168,12 @@ def test_any_value_is_read_or_refused(tmp_path_factory, key, value, classes):
         DATA.replace(" ", "\t").replace("\n", "\r\n\r\n"),
         DATA.replace("0.001", "1.D-3").replace("-0.5", "−.5"),
         DATA.replace("s1", '"s 1"').replace("s2", "#2"),
+        DATA.replace(" ", ",").replace("s2", "alloy 2"),
         "# " + DATA,
         "! from the lab\n" + DATA.replace("1200", "1200 ! remeasured"),
         DATA.encode("utf-16"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_data_as_people_save_it(job, data):
     clean, found = job().dataset, job(data=data).dataset

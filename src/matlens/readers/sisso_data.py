@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,11 +40,14 @@ def real(text: str) -> float | None:
 
 def read_lines(path: Path) -> list[Line]:
     """The lines that hold anything. Any run of spaces, tabs, commas and semicolons separates cells."""
-    lines = (
-        Line(number, [bare or quoted.strip() for quoted, bare in _CELL.findall(text)])
-        for number, text in enumerate(read_text(path).splitlines(), start=1)
-    )
-    return [line for line in lines if any(line.cells)]
+    texts = read_text(path).splitlines()
+    lines = _numbered([bare or quoted.strip() for quoted, bare in _CELL.findall(text)] for text in texts)
+    if not _is_even(lines):  # in a table from a spreadsheet, names and labels can hold spaces
+        for separator in "\t;,":
+            table = _numbered([cell.strip().strip('"') for cell in text.split(separator)] for text in texts)
+            if _is_even(table) and all(map(_holds_data, table[1:])):
+                return table
+    return lines
 
 
 def read_rows(path: Path) -> tuple[Line, list[Line]]:
@@ -126,6 +129,14 @@ def read_weights(path: Path, n_rows: int) -> Floats:
             found = shortened(" ".join(line.cells))
             raise InputError(f"{path.name}, line {line.number}: a weight must be one positive number, not {found!r}.")
     return np.array(weights)
+
+
+def _numbered(rows: Iterable[list[str]]) -> list[Line]:
+    return [Line(number, cells) for number, cells in enumerate(rows, start=1) if any(cells)]
+
+
+def _is_even(lines: list[Line]) -> bool:
+    return len({len(line.cells) for line in lines}) <= 1
 
 
 def _numbers(name: str, line: Line, columns: Sequence[object]) -> list[float]:

@@ -97,12 +97,13 @@ class Journal:
     Nothing is digested until something is written or looked up, so a quick map costs almost nothing.
     """
 
-    def __init__(self, checkpoints: Checkpoints, place: Callable[[], Path], identity: object) -> None:
+    def __init__(self, checkpoints: Checkpoints, place: Callable[[], Path], identity: object, n_items: int) -> None:
         self._checkpoints = checkpoints
         self._place = place
         self._identity = (__version__, checkpoints.fingerprints[-1:], identity)
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._waiting: list[tuple[object, State]] = []
+        self._to_come = n_items
         self._waiting_bytes = 0
         self._waiting_seconds = 0.0
         self._total_seconds = 0.0
@@ -127,17 +128,23 @@ class Journal:
         age = time.monotonic() - self._checkpoints.started
         interval = min(max(WORTH_SECONDS, age / 100), _LONGEST_INTERVAL)
         with self._lock:
-            self._waiting.append((item, copy.deepcopy(result)))
+            self._waiting.append((item, result))
+            self._to_come -= 1
             self._waiting_bytes += size
             self._waiting_seconds += seconds
             self._total_seconds += seconds
             if self._waiting_seconds >= interval or self._waiting_bytes > _MAX_WAITING_BYTES:
                 self._write()
+            elif not self._to_come:
+                self.close()
+            else:  # the caller may change it before it is written
+                self._waiting[-1] = item, copy.deepcopy(result)
 
     def close(self) -> None:
         with self._lock:
             if self._waiting and self._total_seconds >= WORTH_SECONDS:
                 self._write()
+            self._waiting = []
 
     @cached_property
     def _name(self) -> str:

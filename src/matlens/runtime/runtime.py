@@ -185,7 +185,7 @@ class Runtime:
         """
         journal = None
         if self._checkpoints and key is not None:
-            journal = Journal(self._checkpoints, self._place, (function.__module__, function.__name__, key))
+            journal = Journal(self._checkpoints, self._place, (function.__module__, function.__name__, key), len(items))
         saved = {i for i, item in enumerate(items) if journal.holds(item)} if journal else set()
         to_do = [item for i, item in enumerate(items) if i not in saved] if saved else items
         tally = Tally(self._listener, label, len(items), len(saved)) if label and self._listener else None
