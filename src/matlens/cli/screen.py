@@ -113,14 +113,27 @@ def _show(found: "Screening", top: int) -> None:
     """The figures as a table and the words below it. Of a long Pareto front, evenly spaced members."""
     import numpy as np
 
+    table = found.table.iloc[np.unique(np.linspace(0, len(found.table) - 1, min(top, len(found.table))).round())]
+    labels = [f"{position + 1:>2}" for position in table.index]
+    columns = _figures(table, labels)
+    heading(f"Pareto front ({len(table)} of {len(found.table)})" if found.trade_off else "Shortlist")
+    show_table(list(columns), zip(*columns.values(), strict=True))
+    _remarks("Warnings", labels, table["warning"].str.split("; "))
+    if "agreement" in table:
+        _remarks("Where the models disagree", labels, [[text.partition(": ")[2]] for text in table["agreement"]])
+    heading("Nearest measurements")
+    for label, row in zip(labels, table.to_dict("records"), strict=True):
+        observed = format(row["nearest_observed"], "" if isinstance(row["nearest_observed"], str) else "g")
+        conditions = f" at {row['nearest_conditions']}" if row.get("nearest_conditions") else ""
+        say(f"{label}: {row['nearest']} (distance {row['nearest_distance']:.3g}) has {observed}{conditions}")
+
+
+def _figures(table: Any, labels: list[str]) -> dict[str, list[str]]:
+    """The columns that fit a terminal: what names a candidate, its own figures, and flags for the remarks."""
     from matlens.findings.fit_verdict import figure
 
-    table = found.table.iloc[np.unique(np.linspace(0, len(found.table) - 1, top).round())]
-    labels = [f"{position + 1}" for position in table.index]
-    own = table.columns[: table.columns.get_loc("prediction")][:2]
-    columns = {
-        "": [" ".join([f"{label:>2}", *map(str, row)]) for label, row in zip(labels, table[own].values, strict=True)]
-    }
+    names = table.iloc[:, : min(table.columns.get_loc("prediction"), 3)].drop(columns="row", errors="ignore")
+    columns = {"": [" ".join([label, *map(str, row)]) for label, row in zip(labels, names.to_numpy(), strict=True)]}
     for name in table.loc[:, "prediction":"warning"].select_dtypes("number"):
         if name.endswith("upper"):
             bounds = zip(columns.pop(name.replace("upper", "lower")), map(figure, table[name]), strict=True)
@@ -128,20 +141,8 @@ def _show(found: "Screening", top: int) -> None:
         elif not name.startswith("prediction "):
             columns[name] = [figure(value) for value in table[name]]
     if "agreement" in table:
-        columns["agreed"] = [text.partition(":")[0] for text in table["agreement"]]
-    columns["warned"] = ["yes" if text else "" for text in table["warning"]]
-    heading("Shortlist" if not found.trade_off else f"Pareto front ({len(table)} of {len(found.table)})")
-    show_table(list(columns), zip(*columns.values(), strict=True))
-    _remarks("Warnings", labels, table["warning"].str.split("; "))
-    if "agreement" in table:
-        _remarks("Disagreements", labels, table["agreement"].str.partition(": ")[2].str.split("; "))
-    heading("Nearest measurements")
-    for label, row in zip(labels, table.to_dict("records"), strict=True):
-        observed = (
-            row["nearest_observed"] if isinstance(row["nearest_observed"], str) else f"{row['nearest_observed']:g}"
-        )
-        conditions = f" ({row['nearest_conditions']})" if row.get("nearest_conditions") else ""
-        say(f"{label:>2} {row['nearest']} at a distance of {row['nearest_distance']:.3g}: {observed}{conditions}")
+        columns["agree"] = [text.partition(":")[0] for text in table["agreement"]]
+    return columns | {"warn": ["yes" if text else "" for text in table["warning"]]}
 
 
 def _remarks(title: str, labels: list[str], remarks: Any) -> None:
@@ -149,7 +150,7 @@ def _remarks(title: str, labels: list[str], remarks: Any) -> None:
     rows = defaultdict(list)
     for label, texts in zip(labels, remarks, strict=True):
         for text in filter(None, texts):
-            rows[text].append(label)
+            rows[text].append(label.strip())
     if rows:
         heading(title)
         say(*(f"{'all' if len(own) == len(labels) > 1 else ', '.join(own):>2}: {text}" for text, own in rows.items()))

@@ -201,7 +201,7 @@ class Domain:
         return (
             (values > melting) & (molten.mean() < 0.25),
             lambda row: (
-                f"{variable.name} {_as_typed(variable, values[row])} is above the estimated melting point "
+                f"{_header(variable)[0]} {_as_typed(variable, values[row])} is above the estimated melting point "
                 f"({_as_typed(variable, melting[row])})"
             ),
         )
@@ -245,7 +245,7 @@ def _outside(variable: Variable, values: Floats, measured: Floats) -> _Concern:
     return (
         (values < least - slack) | (values > most + slack),
         lambda row: (
-            f"{variable.name} {_as_typed(variable, values[row])} is outside the data "
+            f"{_header(variable)[0]} {_as_typed(variable, values[row])} is outside the data "
             f"({_as_typed(variable, least)} to {_as_typed(variable, most)})"
         ),
     )
@@ -253,15 +253,22 @@ def _outside(variable: Variable, values: Floats, measured: Floats) -> _Concern:
 
 def _conditions(variables: list[Variable], values: Floats) -> str:
     return ", ".join(
-        variable.name if variable.statistic == "indicator" else f"{variable.name} {_as_typed(variable, value)}"
+        variable.name if variable.statistic == "indicator" else f"{_header(variable)[0]} {_as_typed(variable, value)}"
         for variable, value in zip(variables, values, strict=True)
         if value or variable.statistic != "indicator"
     )
 
 
+def _header(variable: Variable) -> tuple[str, Unit]:
+    """The name and unit of the column that a variable was made from."""
+    if variable.statistic == "indicator" or not variable.description:
+        return variable.name, variable.unit
+    return split_header(variable.description.removesuffix(f", converted to {variable.unit}"))
+
+
 def _as_typed(variable: Variable, value: float) -> str:
     """A value in the unit of its column's header, so that a temperature given in °C is not told in kelvin."""
-    unit = split_header(variable.description.removesuffix(f", converted to {variable.unit}"))[1]
+    unit = _header(variable)[1]
     conversion = variable.unit.conversion(unit)
     if conversion is None:
         return f"{value:.4g} {variable.unit}".rstrip()
