@@ -26,16 +26,17 @@ def test_the_number_of_triples_and_their_time_are_stated_first():
 
 
 def test_a_job_that_cannot_fit_or_finish_names_the_setting_to_lower():
-    with pytest.raises(InputError, match="never finish. Lower the number screened"):
+    with pytest.raises(InputError, match=r"never finish\. Lower the number screened"):
         cost(method="sisso", n_terms=5, n_screened=50_000)
     with Runtime(memory=int((limits.resident_memory() + 2e8) / 0.9)):
-        with pytest.raises(InputError, match="is free. Lower the number screened"):
+        with pytest.raises(InputError, match=r"is free\. Lower the number screened"):
             cost(method="sisso", n_terms=2, n_screened=50_000)
         with pytest.raises(InputError, match="Lower the depth"):
             cost(n_columns=20, space=Depth(4))
 
 
-@pytest.mark.skipif(jax.default_backend() != "cpu" or jax.config.jax_platforms == "cpu", reason="a device is set")
-def test_asking_for_a_gpu_that_is_not_there():
+def test_asking_for_a_gpu_that_is_not_there(monkeypatch):
+    monkeypatch.delenv("JAX_PLATFORMS", raising=False)
+    monkeypatch.setattr(jax, "default_backend", lambda: "cpu")
     with Runtime(device="gpu"), pytest.raises(InputError, match="JAX finds no GPU"):
         cost()

@@ -13,6 +13,7 @@ from matlens.search.engine import discover
 from matlens.search.pool import Pool
 from matlens.search.settings import SearchSettings
 from matlens.search.sisso import sisso
+from matlens.search.stretch import Stretch
 
 
 def planted(seed=0, n_rows=100, noise=0.01):
@@ -185,3 +186,18 @@ def test_an_exact_formula_of_bare_variables_is_not_crowded_out_by_near_copies():
     x = 10 + np.random.default_rng(0).uniform(0, 0.2, (60, 8))
     formula = best(found(x, 2 * x[:, 0] - 1.5 * x[:, 5], n_terms=2, space="T2r"))
     assert set(map(str, formula.terms)) == {"x0", "x5"}
+
+
+def test_a_limit_that_the_depth_makes_void_is_pointed_out():
+    assert "Depth 2 allows 3 operations" in found(*planted(), n_terms=1, method="sisso", max_operations=10).notes[0]
+
+
+def test_a_term_that_runs_away_outside_the_data_is_wild(posed):
+    x = np.linspace(1, 4, 30)[:, None]
+    space, problem = posed(x, x[:, 0], space="T1")
+    keys = space.families[0].keys
+    names = map(str, map(space.nodes.expression, keys))
+    wildness = dict(zip(names, Stretch(space.nodes, problem).wildness(keys, space.nodes.evaluate(keys)), strict=True))
+    assert wildness["x0"] == wildness["sqrt(x0)"] == 0
+    assert wildness["1/x0"] == pytest.approx(np.log((10 - np.mean(1 / x)) / np.std(1 / x) / 8))
+    assert wildness["1/x0**3"] > wildness["1/x0"]

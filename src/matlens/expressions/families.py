@@ -67,7 +67,7 @@ class Crossing:
         for first in range(0, n_pairs, size):
             pairs = np.arange(first, min(first + size, n_pairs))
             i = np.searchsorted(ends, pairs, side="right")
-            j = self.stop[i] - (ends[i] - pairs)
+            j: Ints = np.asarray(self.stop[i] - (ends[i] - pairs))
             for operator in self.operators:
                 yield pack(operator.code, self.left[i], self.right[j])
 

@@ -182,7 +182,7 @@ class _Level:
         return families
 
     def _new(self, nodes: Ints) -> Ints:
-        return nodes[self.nodes.table["level"][nodes] == self.level - 1]
+        return nodes.compress(self.nodes.table["level"][nodes] == self.level - 1)
 
     def _listed(self, keys: Ints) -> Listing:
         return Listing(keys[self.nodes.n_operations(keys) <= self.limit])
@@ -232,7 +232,7 @@ def _numeric(nodes: Nodes, among: Ints) -> Ints:
 def _unary(nodes: Nodes, chosen: Sequence[Operator], operands: Ints, limit: int) -> Listing:
     operands = operands[nodes.table["n_operations"][operands] < limit]
     inner = unpack(nodes.table["key"][operands])[0]
-    keys = [np.empty(0, dtype=np.int64)]
+    keys: list[Ints] = [np.empty(0, dtype=np.int64)]
     for entry in chosen:
         if entry.arity == 1:
             barred = [operator(name).code for name in _NEVER_ON.get(entry.name, ())]

@@ -62,7 +62,8 @@ class Variable:
 
     @classmethod
     def from_state(cls, state: State) -> "Variable":
-        return cls(**state | {"unit": Unit.from_state(state["unit"])})
+        fields: State = state | {"unit": Unit.from_state(state["unit"])}
+        return cls(**fields)
 
 
 def identifier(text: str) -> str:

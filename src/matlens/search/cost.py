@@ -1,10 +1,10 @@
 """What a search will cost, worked out before it starts."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from math import comb
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def cost_of(space: Space, settings: SearchSettings, n_tasks: int = 1) -> Cost:
     """
     n_rows, runtime = space.nodes.n_rows, current()
     pools = _pool_sizes(len(space), settings)
-    n_subsets = sum(comb(pool, size) for size, pool in enumerate(pools, start=1))
+    n_subsets = sum(math.comb(pool, size) for size, pool in enumerate(pools, start=1))
     if len(space) > _MOST_CANDIDATES:
         raise InputError(
             f"The space has {len(space):.1e} candidates, too many to screen. Lower the depth or the operations "
@@ -108,7 +108,7 @@ def _seconds(space: Space, settings: SearchSettings, pools: Sequence[int], n_tas
     )
     validating = selection.SIZE_FOLDS * 0.8 * (settings.n_terms is None)
     if settings.method == "deep":
-        steps = largest**1.5 * (0.08 + n_rows / 4000)
+        steps = math.pow(largest, 1.5) * (0.08 + n_rows / 4000)
         one = passes(deep.expected_passes(settings), largest + 1) + steps + 4 * l0
         validation = validating * (passes(largest, largest / 2 + 0.5) + steps / 8)
     else:

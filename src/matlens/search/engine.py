@@ -8,6 +8,7 @@ import numpy as np
 from matlens.arrays import Floats, Ints
 from matlens.errors import InputError
 from matlens.expressions.formula import Formula
+from matlens.expressions.grammar import Depth
 from matlens.expressions.space import Space
 from matlens.expressions.variables import Variable
 from matlens.runtime import current
@@ -66,7 +67,8 @@ def discover(
     if settings.n_terms is None:
         n_terms = _validated_size(quick if method is deep else method, space, problem, gains, rng)
     found = _fitted(space, problem, outcome, targets)
-    return replace(found, n_terms=n_terms, gains=tuple(gains), notes=(*outcome.notes, *_notes(problem, best)))
+    notes = (*space_notes(variables, settings), *outcome.notes, *_notes(problem, best))
+    return replace(found, n_terms=n_terms, gains=tuple(gains), notes=notes)
 
 
 def estimate(variables: Sequence[Variable], values: Floats, settings: SearchSettings, n_tasks: int = 1) -> Cost:
@@ -145,6 +147,20 @@ def _fitted(space: Space, problem: Problem, outcome: Outcome, targets: Sequence[
     front = front_of([*(tasks for size in ranked for tasks in size), *others], error)
     pool = tuple(map(space.nodes.expression, outcome.pool.tolist()))
     return Discovery(ranked, front, pool, tuple(outcome.pool_scores.tolist()), 1, (), len(space), ())
+
+
+def space_notes(variables: Sequence[Variable], settings: SearchSettings) -> list[str]:
+    """Sentences on a space that is smaller than the user may think."""
+    grammar = settings.grammar(variables)
+    if not isinstance(grammar, Depth):
+        return []
+    notes = []
+    if settings.space == "auto" and grammar.depth < Depth().depth:
+        notes.append(f"With {len(variables):,} columns the search used depth {grammar.depth}. --space sets another.")
+    most = 2**grammar.depth * (1 + max((variable.n_operations for variable in variables), default=0)) - 1
+    if (settings.max_operations or 0) > most:
+        notes.append(f"Depth {grammar.depth} allows {most} operations in a term, so the limit asked for does nothing.")
+    return notes
 
 
 def _notes(problem: Problem, best: list[Terms]) -> list[str]:

@@ -5,6 +5,7 @@ so the formulas are the same. Products ask for the highest precision: the defaul
 each factor. A tile stays on the device; the host sees the maxima of its chunks and fetches the few that matter.
 """
 
+import os
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
@@ -38,7 +39,7 @@ _matmul = partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
 
 
 def require_gpu() -> None:
-    if jax.default_backend() == "cpu" and jax.config.jax_platforms != "cpu":
+    if jax.default_backend() == "cpu" and os.environ.get("JAX_PLATFORMS") != "cpu":
         raise InputError(
             "JAX finds no GPU. Install its build for yours (pip install 'jax[cuda13]'), or leave out --device gpu."
         )
@@ -48,7 +49,7 @@ def screen_patch(leaders: Leaders, family: Family, patch: Patch) -> None:
     """Offer the leaders what may belong among them of a patch of listed candidates, products or sums."""
     with jax.enable_x64():
         for dtype in (np.float32, np.float64):
-            chunks, maxima, loose, keys = _tile(leaders, family, patch, Precision.of(dtype, leaders.nodes.n_rows))
+            (chunks, maxima, loose), keys = _tile(leaders, family, patch, Precision.of(dtype, leaders.nodes.n_rows))
             maxima, loose = jax.device_get((maxima, loose))
             if loose <= LOOSE_SHARE * chunks.size:
                 break
@@ -67,15 +68,15 @@ def _keys_in_chunks(keys: Callable[[Ints], Ints], chunks: Ints, places: Ints) ->
     return keys(chunks[places // _CHUNK] * _CHUNK + places % _CHUNK)
 
 
-def _tile(leaders: Leaders, family: Family, patch: Patch, precision: Precision) -> tuple[Any, Any, Any, Any]:
-    """The bounds in chunks, each chunk's maximum, the loose count, and what turns places into keys."""
+def _tile(leaders: Leaders, family: Family, patch: Patch, precision: Precision) -> tuple[Any, Any]:
+    """The bounds in chunks with each chunk's maximum and the loose count; and what turns places into keys."""
     nodes, probe, dtype = leaders.nodes, leaders.request.probe, precision.dtype
     vectors, edges = np.vstack([probe.residual, probe.basis]), tuple(probe.edges.tolist())
     products = partial(_product_bounds, vectors.astype(dtype), probe.scale.astype(dtype), edges, precision)
     if isinstance(family, Listing):
         listed = family.keys[patch.first : patch.last]
         v = _on_device(nodes, (family, patch, dtype), lambda: _scaled_columns(nodes, listed, precision))
-        return *products(np.ones((1, nodes.n_rows), dtype), v, np.array([0]), np.array([len(listed)])), listed.take
+        return products(np.ones((1, nodes.n_rows), dtype), v, np.array([0]), np.array([len(listed)])), listed.take
     left, right = slice(patch.first, patch.last), slice(patch.first_right, patch.last_right)
     start, stop = (
         _padded(np.clip(edge[left] - right.start, 0, right.stop - right.start)) for edge in (family.start, family.stop)
@@ -83,9 +84,9 @@ def _tile(leaders: Leaders, family: Family, patch: Patch, precision: Precision) 
     u, v = (_operands(nodes, family, side, span, precision) for side, span in (("left", left), ("right", right)))
     keys = partial(keys_at, family, left.start, right.start, (len(family.operators), len(u), len(v)))
     if family.operators[0] in (TIMES, OVER):
-        return *products(u, v, start, stop), keys
+        return products(u, v, start, stop), keys
     signs = tuple(1 if operator is PLUS else -1 for operator in family.operators)
-    return *_sum_bounds(vectors, probe.scale, edges, precision, signs, u, v, start, stop), keys
+    return _sum_bounds(vectors, probe.scale, edges, precision, signs, u, v, start, stop), keys
 
 
 def _operands(nodes: Nodes, family: Crossing, side: str, span: slice, precision: Precision) -> Any:

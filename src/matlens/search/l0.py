@@ -49,7 +49,7 @@ def best_subsets(nodes: Nodes, problem: Problem, pool: Pool, size: int, count: i
     """
     runtime = current()
     task = _Task(problem, size, count, nodes.sources(pool.keys) if problem.settings.max_inputs else None)
-    best, losses = np.empty((0, size), dtype=np.int64), np.empty(0)
+    best, losses = _none(size)
     if size == 1:
         best = np.arange(len(pool))[:, None]
         return _ranked(pool, best, _losses(pool, task, best), count)[0]
@@ -85,7 +85,7 @@ def _units(n_columns: int, size: int, block: int) -> Iterator[_Ranges]:
 
 def _solve_unit(shared: tuple[Pool, _Task], ranges: _Ranges) -> State:
     pool, task = shared
-    best, losses = np.empty((0, task.size), dtype=np.int64), np.empty(0)
+    best, losses = _none(task.size)
     if ranges[0][0] > 0 and current().should_stop():
         return {"subsets": best, "losses": losses}
     keep, limit = 2 * task.count + 16, np.inf
@@ -115,6 +115,10 @@ def _losses(pool: Pool, task: _Task, subsets: Ints) -> Floats:
 def _squares_within(problem: Problem, loss: float) -> float:
     """The most squared error that a subset with no greater loss can have: no mean exceeds its maximum."""
     return loss * float(np.square(problem.importance).sum()) if problem.settings.metric == "maxae" else loss
+
+
+def _none(size: int) -> tuple[Ints, Floats]:
+    return np.empty((0, size), dtype=np.int64), np.empty(0)
 
 
 def _ranked(pool: Pool, subsets: Ints, losses: Floats, count: int) -> tuple[Ints, Floats]:

@@ -40,7 +40,8 @@ def lasso_pool(space: Space, problem: Problem, count: int) -> Ints:
 def _entries(space: Space, problem: Problem, count: int) -> Ints:
     probe, settings = problem.start[0], problem.settings
     working = Pool.of(space.nodes, problem, np.empty(0, dtype=np.int64))
-    entered, residuals, penalties = np.empty(0, dtype=np.int64), probe.residual[None], np.zeros(1)
+    entered: Ints = np.empty(0, dtype=np.int64)
+    residuals, penalties = probe.residual[None], np.zeros(1)
     checked, outside = probe.residual, 1.0  # no candidate outside the working set correlates more with this vector
     knot = 0
     while knot < len(residuals) and not (len(entered) and current().should_stop()):

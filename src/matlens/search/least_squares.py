@@ -70,7 +70,7 @@ def _unconstrained(problem: Problem, directions: Floats, subsets: Ints) -> Fits:
     unscale = error / (problem.scale * problem.per_row(problem.importance))
     subsets = np.ascontiguousarray(subsets, dtype=np.int64)
     _fit(directions, subsets, probe.residual, unscale, problem.edges, coefficients, squares, worst, used)
-    return Fits(coefficients, squares, worst, used.all(axis=1))
+    return Fits(coefficients, squares, worst, np.asarray(used.all(axis=1)))
 
 
 @kernel

@@ -35,7 +35,8 @@ class Projection(NamedTuple):
     @property
     def labels(self) -> Ints:
         """Integers that are equal for columns of equal effect, whichever other columns came with them."""
-        return np.rint(self.marks * 1e7).astype(np.int64) * 2**32 + np.rint(self.scores * 1e8).astype(np.int64)
+        marks, scores = np.rint([self.marks * 1e7, self.scores * 1e8]).astype(np.int64)
+        return np.asarray(marks * 2**32 + scores)
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,7 +38,7 @@ class Stretch:
         spreads = np.sqrt(np.square(columns - means[:, None]) @ self._weights)
         with np.errstate(all="ignore"):
             reach = np.abs(self._outside.evaluate(keys) - means[:, None]).max(axis=1) / spreads
-        return np.log(np.nan_to_num(reach, nan=_WILDEST).clip(_TAME, _WILDEST) / _TAME)
+        return np.asarray(np.log(np.nan_to_num(reach, nan=_WILDEST).clip(_TAME, _WILDEST) / _TAME))
 
     def total(self, terms: Terms) -> float:
         for key in set(terms) - self._known.keys():

@@ -145,7 +145,7 @@ def column_bounds(probe: Probe, columns: Floats) -> Floats:
             sums = (vectors[:, rows] @ x.T)[:, None]
             squares = (np.square(x) @ np.square(probe.scale[rows]))[None]
             add_bounds(sums, squares, start, stop, Precision.of(np.float64, x.shape[1]), bounds)
-    return bounds[0]
+    return bounds.ravel()
 
 
 def scaled_operands(nodes: Nodes, which: Ints, invert: bool, precision: Precision) -> Floats:
