@@ -112,7 +112,7 @@ def test_a_browser_draws_the_formula_and_figures_within_the_page(written, tmp_pa
         document.documentElement.scrollWidth <= innerWidth].join(" "); })</script>"""
     page = re.sub(r"<meta http-equiv.*", probe, (written[1] / "report.html").read_text(encoding="utf-8"))
     (tmp_path / "page.html").write_text(page, encoding="utf-8")
-    quiet = "gpu quic background-networking component-update sync".split()
+    quiet = ["gpu", "quic", "background-networking", "component-update", "sync"]
     command = ["chromium", "--headless", "--no-first-run", *(f"--disable-{name}" for name in quiet)]
     command += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     command += [

@@ -154,8 +154,8 @@ class _Level:
     """The candidates of one level of a :class:`Depth` grammar.
 
     The last level only enters linear models, so there it leaves out what repeats another candidate up to sign:
-    ``b - a`` beside ``a - b``, and a quotient that is also a product with an equally simple node. What is lost that way, a
-    node's product with its own negative or quotient by its own reciprocal, is listed.
+    ``b - a`` beside ``a - b``, and a quotient that is also a product with an equally simple node. What would be
+    lost that way, a node's product with its own negative or quotient by its own reciprocal, is listed.
     """
 
     nodes: Nodes
