@@ -40,7 +40,7 @@ def errors(data, blocks, n_terms, seed):
         scores = {model: metrics["rmse"] for model, metrics in result.scores.items()}
         yield (
             name,
-            len(featuriser.variables),
+            len(result.predictor.featuriser.variables),
             n_terms,
             f"{1000 * scores['formula']:.2f}",
             f"{1000 * scores['mean']:.1f}",

@@ -16,6 +16,7 @@ from matlens.materials.material import Material
 from matlens.readers.audit import counted, listed
 from matlens.readers.grid import WORKBOOKS
 from matlens.readers.headers import distinct, is_unnamed, matching
+from matlens.readers.numbering import POSITION, counts_from_zero
 from matlens.readers.sisso_data import read_dat
 from matlens.readers.table import Table, read_table
 from matlens.readers.values import label_key
@@ -96,6 +97,8 @@ def joined(structures: Table, values: Table, key: str | None) -> Table:
     theirs = values.find(key) if key else _key_column(values, structures)
     ours = next(iter(matching(theirs, structures.headers) or matching("id", structures.headers)), None)
     ids = structures.cells[ours] if ours else [str(row) for row in structures.rows]
+    if counts_from_zero(values, theirs, structures.objects[STRUCTURES], ids, has_ids=ours is not None):
+        ours, ids = "position counted from 0", [str(position) for position in range(len(structures))]
     positions: dict[str, int] = {}
     for position, cell in enumerate(values.cells[theirs]):
         if positions.setdefault(label_key(cell), position) != position:
@@ -123,7 +126,8 @@ def joined(structures: Table, values: Table, key: str | None) -> Table:
 def _key_column(values: Table, structures: Table) -> str:
     first = values.headers[0]
     shared = [h for h in values.headers if h in structures.cells and len(set(structures.cells[h])) == len(structures)]
-    found = matching("id", values.headers) or ([first] if is_unnamed(first) else shared)
+    named = matching("id", values.headers) or matching(POSITION, values.headers)
+    found = named or ([first] if is_unnamed(first) else shared)
     if not found:
         raise InputError(f"{values.name} has no column 'id'. Name the column of structure ids with --id.")
     return found[0]
