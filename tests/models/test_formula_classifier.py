@@ -13,6 +13,7 @@ from matlens.features.inputs import Inputs
 from matlens.models.formula_class_model import FormulaClassModel
 from matlens.runtime.archive import read_archive, write_archive
 from matlens.runtime.stopping import Stop
+from matlens.search.classify.cost import estimate_classes
 from matlens.search.settings import SearchSettings
 
 METHODS = pytest.mark.parametrize("method", ["deep", "sisso"])
@@ -130,7 +131,7 @@ def test_a_class_that_is_not_convex_may_surround_another():
     X = frame(400)
     radius = np.hypot(X.a - 2, X.b - 2)
     X, y = X[abs(radius - 0.6) > 0.07], (radius < 0.6)[abs(radius - 0.6) > 0.07]
-    model = matlens.FormulaClassifier(2, method="sisso", space="depth0", convex=[False, True]).fit(X[:200], y[:200])
+    model = matlens.FormulaClassifier(method="sisso", space="depth0", convex=[False, True]).fit(X[:200], y[:200])
     assert set(map(str, model.formula_.terms)) == {"a", "b"}
     assert model.score(X[200:], y[200:]) > 0.97
 
@@ -215,6 +216,16 @@ def test_awkward_tables(method):
     assert model.fit(X, np.where(X.a == X.a.max(), 2, X.b > X.b.median())).predict_proba(X).shape == (12, 3)
     alone = FormulaClassModel(3, settings=SearchSettings(method=method)).fit(inputs_of(X), np.ones(12, int))
     assert alone.predict(inputs_of(X[:1])).tolist() == [[0, 1, 0]]
+
+
+def test_the_cost_of_an_oversized_hull_search_is_known_before_it_starts():
+    inputs = inputs_of(frame(200))
+    small, large = (
+        estimate_classes(inputs.variables, inputs.values, SearchSettings(2, method="sisso", n_screened=count), 2)
+        for count in (10, (2000, 1000))
+    )
+    assert (small.n_subsets, large.n_subsets) == (10 + 190, 2000 + 3000 * 2999 // 2)
+    assert large.seconds > 100 * small.seconds
 
 
 @pytest.mark.parametrize(

@@ -38,8 +38,7 @@ class FormulaClassModel(SearchedModel[Boundary]):
         self.n_classes = n_classes
         self.classes = tuple(classes or map(str, range(n_classes)))
 
-    @property
-    def _discover(self) -> Callable[..., Discovery[Boundary]]:
+    def _search(self, inputs: Inputs) -> Callable[..., Discovery[Boundary]]:
         return partial(discover_classes, labels=self.classes)
 
     def apply(self, formulas: Sequence[Boundary], inputs: Inputs) -> Floats:
@@ -64,12 +63,16 @@ class FormulaClassModel(SearchedModel[Boundary]):
         return [(own, rows, points[rows]) for own, rows in zip(boundaries, self._task_rows(inputs), strict=True)]
 
     def to_state(self) -> State:
-        return super().to_state() | {"classes": list(self.classes)}
+        convex = [list(map(bool, flags)) for flags in self.settings.convex or ()]
+        hulls = {"method": self.settings.method, "convex": convex, "boundary_width": self.settings.boundary_width}
+        return super().to_state() | hulls | {"classes": list(self.classes)}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         classes = [str(label) for label in state["classes"]]
-        model = cls(len(classes), classes=classes)._restore(state, Boundary.from_state)
+        convex = tuple(tuple(map(bool, flags)) for flags in state["convex"]) or None
+        settings = SearchSettings(method=state["method"], convex=convex, boundary_width=float(state["boundary_width"]))
+        model = cls(len(classes), settings=settings, classes=classes)._restore(state, Boundary.from_state)
         boundaries = (boundary for size in model.discovery.ranked for tasks in size for boundary in tasks)
         if not all(0 <= code < len(classes) for boundary in boundaries for code in boundary.classes):
             raise ValueError("The boundaries do not match the classes.")

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Generic, Self
 
 import numpy as np
@@ -53,7 +54,7 @@ class SearchedModel(ABC, Generic[Fitted]):
             inputs, target, weights = inputs.take(used), target[used], weights[used]
         labels, tasks = np.unique(_task_labels(inputs), return_inverse=True)
         self.tasks = tuple(labels.tolist())
-        self.discovery = self._discover(
+        self.discovery = self._search(inputs)(
             inputs.variables,
             inputs.values,
             target,
@@ -66,10 +67,9 @@ class SearchedModel(ABC, Generic[Fitted]):
         )
         return self
 
-    @property
     @abstractmethod
-    def _discover(self) -> Callable[..., Discovery[Fitted]]:
-        """The search, which takes the arguments of :func:`matlens.search.engine.discover`."""
+    def _search(self, inputs: Inputs) -> Callable[..., Discovery[Fitted]]:
+        """The search, given already the arguments that only it takes."""
 
     @property
     def n_terms(self) -> int:
@@ -122,9 +122,8 @@ class SearchedModel(ABC, Generic[Fitted]):
 class FormulaModel(SearchedModel[Formula]):
     """Regression formulas of every size."""
 
-    @property
-    def _discover(self) -> Callable[..., Discovery[Formula]]:
-        return discover
+    def _search(self, inputs: Inputs) -> Callable[..., Discovery[Formula]]:
+        return partial(discover, families=inputs.systems)
 
     def apply(self, formulas: Sequence[Formula], inputs: Inputs) -> Floats:
         columns, result = named_columns(inputs), np.full(len(inputs), np.nan)

@@ -8,7 +8,7 @@ import numpy as np
 from matlens.arrays import Bools, Floats, Ints
 from matlens.expressions.space import Space
 from matlens.runtime import current
-from matlens.search.classify.boundary import softmax
+from matlens.search.classify.boundary import softmax, with_products
 from matlens.search.classify.logistic import fit_logistic
 from matlens.search.classify.problem import ClassProblem
 from matlens.search.classify.scoring import Scorer, smoothed_errors
@@ -54,7 +54,8 @@ def real_gains(space: Space, problem: ClassProblem, descriptors: Sequence[Terms]
     n_scores = sum(len(classes) - 1 for classes in problem.classes)
     price = (np.log(len(space) + 1) + n_scores - 1) / 2
     columns = (problem.standardised(space.nodes.evaluate(np.array(terms))) for terms in descriptors)
-    losses = np.array([fit_logistic(problem, own).loss + price * len(own) for own in columns])
+    designs = (with_products(own) if problem.curved else own for own in columns)
+    losses = np.array([fit_logistic(problem, own).loss + price * size for size, own in enumerate(designs)])
     return [bool(loss <= losses[: i + 1].min()) for i, loss in enumerate(losses)]
 
 

@@ -15,8 +15,9 @@ from matlens.search.classify.overlap import Domains
 from matlens.search.classify.problem import MAX_HULL_TERMS, ClassProblem, pose
 from matlens.search.classify.scoring import fit_boundaries
 from matlens.search.classify.sisso import overlap_of, sisso
+from matlens.search.cost import cost_of
 from matlens.search.discovery import Discovery, front_of
-from matlens.search.engine import build_space
+from matlens.search.engine import build_space, space_notes
 from matlens.search.outcome import Outcome, Terms
 from matlens.search.selection import choose_size
 from matlens.search.settings import SearchSettings
@@ -50,6 +51,7 @@ def discover_classes(
     """
     problem, values = pose(values, codes, settings, groups, weights, tasks)
     space = build_space(variables, values, settings.for_classes(variables, len(problem)))
+    cost_of(space, problem.settings, len(targets))
     hulls = settings.method == "sisso"
     if len(space) and max(map(len, problem.classes)) > 1:
         outcome = (sisso if hulls else deep)(space, problem)
@@ -73,7 +75,7 @@ def discover_classes(
     ranked = tuple(tuple(map(boundaries, size)) for size in outcome.ranked or [[()]])
     front = front_of([*(tasks for size in ranked for tasks in size), *map(boundaries, outcome.front)], _error)
     pool = tuple(map(space.nodes.expression, outcome.pool.tolist()))
-    notes = _notes(problem, settings, best)
+    notes = (*space_notes(variables, settings), *_notes(problem, settings, best))
     return Discovery(ranked, front, pool, tuple(outcome.pool_scores.tolist()), n_terms, tuple(gains), len(space), notes)
 
 

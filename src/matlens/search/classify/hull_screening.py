@@ -11,8 +11,7 @@ from matlens.expressions.space import Space
 from matlens.runtime import current
 from matlens.search.classify.overlap import Domains
 from matlens.search.leaders import Leaders, Request
-from matlens.search.patches import Patch, pass_cost, work_units
-from matlens.search.screening import keys_at
+from matlens.search.patches import Patch, keys_at, pass_cost, work_units
 
 # A block of candidates' values stays in the second-level cache.
 _BLOCK_VALUES = 2**15

@@ -76,6 +76,11 @@ class ClassProblem:
         """For each class of a task, whether SISSO treats it as a convex domain."""
         return self.settings.convex[task] if self.settings.convex else (True,) * len(self.classes[task])
 
+    @property
+    def curved(self) -> bool:
+        """Whether a class may surround another, so that scores need the terms' squares and products."""
+        return not all(map(all, self.settings.convex or ()))
+
     def moments(self, columns: Floats) -> tuple[Floats, Floats]:
         """The columns' means and standard deviations, shape (columns, tasks); the latter infinite for a constant."""
         plain, shares = self.plain, self.plain.scale**2

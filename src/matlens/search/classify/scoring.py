@@ -40,8 +40,7 @@ class Scorer:
         SISSO has no boundary of its own. It gets one that respects its hulls: nearly unpenalised, and curved if
         a class is not convex. Scaling those scores then gives sound probabilities and changes no label.
         """
-        tasks, hulls = range(len(problem.classes)), problem.settings.method == "sisso"
-        curved = len(columns) > 0 and not all(all(problem.convex(task)) for task in tasks)
+        hulls, curved = problem.settings.method == "sisso", problem.curved and len(columns) > 0
         columns = with_products(columns) if curved else columns
         means, spreads = problem.moments(columns)
         standard = (columns - problem.plain.per_row(means)) / problem.plain.per_row(spreads)

@@ -17,8 +17,9 @@ from matlens.search.classify.overlap import Domains, in_overlap
 from matlens.search.classify.problem import ClassProblem
 from matlens.search.leaders import Request
 from matlens.search.outcome import Outcome
+from matlens.search.settings import SearchSettings
 
-SCREENED = 100
+_SCREENED = 100
 # Work is counted in rows times subsets. By size: what l0 may do unasked, and what makes one unit of work.
 _DEFAULT_WORK = {1: np.inf, 2: 1e8, 3: 5e6}
 _UNIT_WORK = {1: np.inf, 2: 2e8, 3: 2e7}
@@ -46,7 +47,7 @@ def sisso(space: Space, problem: ClassProblem) -> Outcome:
     pool, labels, rounds = (np.empty(0, dtype=np.int64) for _ in range(3))
     scores, screened_on = np.empty(0), domains
     ranked: list[list[tuple[int, ...]]] = []
-    wanted = settings.screened() if settings.n_screened else (SCREENED,) * settings.largest
+    wanted = _rounds(settings)
     for size, n_screened in enumerate(wanted, start=1):
         new, new_labels, counts = _screened(space, problem, screened_on, n_screened, labels, ranked)
         pool, labels, rounds = np.r_[pool, new], np.r_[labels, new_labels], np.r_[rounds, np.arange(len(new))]
@@ -61,6 +62,15 @@ def sisso(space: Space, problem: ClassProblem) -> Outcome:
         unresolved = Domains.of(problem, _unresolved(problem, nodes.evaluate(chosen[subsets[0]])))
         screened_on = unresolved if len(unresolved.pairs) else domains
     return Outcome(ranked, pool, scores)
+
+
+def pool_sizes(settings: SearchSettings, n_candidates: int, n_rows: int) -> list[int]:
+    """For each size, how many candidates l0 will run on."""
+    pools = []
+    for size in range(1, settings.largest + 1):
+        rounds = np.concatenate([np.arange(count) for count in _rounds(settings)[:size]])[:n_candidates]
+        pools.append(len(rounds) if settings.n_screened else int((rounds < _affordable(rounds, size, n_rows)).sum()))
+    return pools
 
 
 def overlap_of(domains: Domains, columns: Floats) -> Overlap:
@@ -84,6 +94,10 @@ def best_subsets(nodes: Nodes, problem: ClassProblem, keys: Ints, size: int, cou
     for found in current().map(_solve_unit, scan, units, label=label, key=key):
         best = _ranked([best, found["best"]], count)
     return best[:, 3:].astype(np.int64)
+
+
+def _rounds(settings: SearchSettings) -> tuple[int, ...]:
+    return settings.screened() if settings.n_screened else (_SCREENED,) * settings.largest
 
 
 def _screened(
@@ -110,7 +124,7 @@ def _unresolved(problem: ClassProblem, columns: Floats) -> Bools:
 
 def _affordable(rounds: Ints, size: int, n_rows: int) -> int:
     """How many of each round's best l0 can try unasked."""
-    fitting = (n for n in range(SCREENED, size, -1) if comb((rounds < n).sum(), size) * n_rows <= _DEFAULT_WORK[size])
+    fitting = (n for n in range(_SCREENED, size, -1) if comb((rounds < n).sum(), size) * n_rows <= _DEFAULT_WORK[size])
     return next(fitting, size)
 
 

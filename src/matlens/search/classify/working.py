@@ -17,7 +17,7 @@ from matlens.search.probe import Probe
 from matlens.search.problem import Problem
 from matlens.search.screening import screen
 
-_MOST_CONTRASTS = 4
+MOST_CONTRASTS = 4
 _LEAST_CURVATURE = 1e-6
 _LEAST_TRUST = 1e-3
 _FROM_PASS = 200
@@ -38,7 +38,7 @@ def contrasts(problem: ClassProblem, coefficients: list[Floats], columns: Floats
     Two classes need only one. A row that is badly missed counts for more than its curvature ``p(1 - p)``, so that
     the promised gain never exceeds its loss; otherwise every spike at such a row would look like the best term.
     """
-    count = min(_MOST_CONTRASTS, max(len(own) if len(own) > 2 else 1 for own in problem.classes))
+    count = min(MOST_CONTRASTS, max(len(own) if len(own) > 2 else 1 for own in problem.classes))
     targets, weights = np.zeros((count, len(problem))), np.tile(_LEAST_CURVATURE * problem.weights, (count, 1))
     for own, rows in zip(coefficients, problem.task_rows, strict=True):
         scores = linear_scores(own, columns[:, rows]) / (1 - MERCY)
