@@ -11,7 +11,7 @@ import pytest
 
 import matlens
 from matlens.errors import InputError
-from matlens.runtime import Runtime, cluster, current
+from matlens.runtime import Runtime, cluster, current, shipping
 from matlens.search.settings import SearchSettings
 
 cloudpickle.register_pickle_by_value(sys.modules[__name__])  # the workers cannot import a test module
@@ -50,7 +50,8 @@ def look_up(shared, item):
     return int(large.values[item]) + offset, os.getpid(), current().jobs
 
 
-def test_large_data_reaches_each_worker_once_across_maps(client, tmp_path):
+def test_large_data_reaches_each_worker_once_across_maps(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(shipping, "_PART_BYTES", 150_000)
     large = Large(tmp_path / "received")
     with Runtime(scheduler=client.scheduler.address) as runtime:
         assert runtime.jobs == 2
@@ -59,7 +60,7 @@ def test_large_data_reaches_each_worker_once_across_maps(client, tmp_path):
             assert values == tuple(range(offset, offset + 8))
             assert os.getpid() not in workers
             assert set(inner_jobs) == {1}
-        assert len(plugins(client)) == 2
+        assert len(plugins(client)) == 1 + 3
         del large
         list(runtime.map(pow, 2, range(2)))
         assert len(plugins(client)) == 1
@@ -96,7 +97,7 @@ def test_an_error_on_a_worker_arrives_as_it_is(client):
 
 
 def test_what_a_killed_run_left_on_the_workers_is_freed(client):
-    client.register_plugin(cluster._Held(cloudpickle.dumps(1)), name="matlens/Client-gone/1/2")
+    client.register_plugin(shipping._Part(b""), name="matlens/Client-gone/1/2")
     with Runtime(scheduler=client):
         assert len(plugins(client)) == 1
 

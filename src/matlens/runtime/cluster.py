@@ -1,9 +1,4 @@
-"""Runs a map's work units on the workers of a Dask cluster.
-
-Large shared objects travel as worker plugins rather than as scattered data. The scheduler hands a plugin to
-each worker exactly once, also to one that joins or restarts later, and never drops it to save memory. So a
-dead worker takes nothing with it but its running tasks, which Dask gives to another.
-"""
+"""Runs a map's work units on the workers of a Dask cluster."""
 
 import logging
 import math
@@ -11,11 +6,10 @@ import pickle
 import secrets
 import threading
 import time
-import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +22,7 @@ from matlens.errors import InputError
 from matlens.runtime import limits
 from matlens.runtime.native_threads import single_threaded
 from matlens.runtime.runtime import AHEAD, free_of, run_alone
+from matlens.runtime.shipping import Shipments, unpack
 from matlens.runtime.stopping import Stop
 
 CONNECT_SECONDS = 4.0
@@ -41,7 +36,6 @@ _TASK_SECONDS = 0.25  # quick units are sent in batches of at least this much wo
 _TASKS_PER_SECOND = 100  # and of more on a large cluster, so that the scheduler keeps up
 _POLL_SECONDS = 0.2
 _SURVEY_SECONDS = 5.0
-_LARGE_BYTES = 2**16
 _WORKER_SHARE = 0.75  # of a worker's memory limit; Dask pauses a worker at 0.8
 
 _log = logging.getLogger(__name__)
@@ -77,25 +71,21 @@ class Cluster:
         self._stop, self._memory, self._device = stop, memory, device
         self._own_client = isinstance(scheduler, str)
         self._client = _connect(scheduler) if self._own_client else scheduler
-        self._session = f"matlens/{self._client.id}/{secrets.token_hex(4)}"
-        self._plugins: set[str] = set()
+        self._shipments = Shipments(self._client)
         self._news = threading.Event()
-        self._sent: dict[int, tuple[weakref.ref[Any], str]] = {}
         self._unit_seconds: dict[object, float] = {}
         self._last_seen_worker = time.monotonic()
         try:
             with self._explained():
-                self._remove_orphans()
+                self._shipments.remove_orphans()
                 self._survey()
-                self._register(self._session, _Session())
+                self._shipments.add(self._shipments.session, _Session())
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
-        if self._client.status == "running":
-            for name in list(self._plugins):
-                self._unregister(name)
+        self._shipments.remove_all()
         if self._own_client:
             self._client.close()
 
@@ -118,39 +108,34 @@ class Cluster:
             self._unit_seconds[function] = spent / start
             yield result
         if start < len(items):
-            with self._explained():
-                yield from self._map_remotely(function, shared, items[start:], finish)
+            with self._explained(), self._shipments.packed(shared) as packed:
+                order = _Order(function, packed, self._shipments.session, self._device, self._memory)
+                yield from self._map_remotely(order, items[start:], finish)
 
-    def _map_remotely(
-        self,
-        function: Callable[[Any, Any], Any],
-        shared: Any,
-        items: Sequence[Any],
-        finish: Callable[..., None],
-    ) -> Iterator[Any]:
-        passing: list[str] = []
+    def _map_remotely(self, order: _Order, items: Sequence[Any], finish: Callable[..., None]) -> Iterator[Any]:
         tasks: deque[_Task] = deque()
-        order = _Order(function, self._pack(shared, passing), self._session, self._device, self._memory)
-        start, estimate = 0, math.inf  # an earlier map of this function may have had far smaller units
+        start, n_timed, timed = 0, 0, 0.0
+        estimate = (
+            math.inf
+        )  # until the first unit is done: those of an earlier map, or that overtake it, can be quicker
         self._last_seen_worker = time.monotonic()
         try:
             while tasks or start < len(items):
                 self._watch()
-                while start < len(items) and len(tasks) < (AHEAD if estimate < math.inf else 2) * self.threads:
+                while start < len(items) and len(tasks) < (AHEAD if n_timed else 2) * self.threads:
                     worth = max(_TASK_SECONDS, self.threads / _TASKS_PER_SECOND) / estimate
                     count = max(1, int(min(worth, (len(items) - start) / (2 * self.threads))))
                     tasks.append(self._submit(order, items[start : start + count]))
                     start += count
-                if seconds := self._collect(tasks, finish):
-                    estimate = self._unit_seconds[function] = max(sum(seconds) / len(seconds), 1e-6)
+                seconds = self._collect(tasks, finish)
+                n_timed, timed = n_timed + len(seconds), timed + sum(seconds)
                 while tasks and tasks[0].results is not None:
+                    estimate = self._unit_seconds[order.function] = max(timed / n_timed, 1e-6)
                     yield from tasks.popleft().results or []
         finally:
             for task in tasks:
                 if task.results is None:
                     task.future.release()
-            for name in passing:
-                self._unregister(name)
 
     def _submit(self, order: _Order, items: Sequence[Any]) -> _Task:
         key = f"{order.function.__name__.strip('_')}-{secrets.token_hex(16)}"
@@ -181,8 +166,8 @@ class Cluster:
 
     def _watch(self) -> None:
         """Pass a stop on to the workers, and keep up with workers that come and go."""
-        if self._stop.due() and self._session in self._plugins:
-            self._unregister(self._session)
+        if self._stop.due():
+            self._shipments.remove(self._shipments.session)
         if time.monotonic() - self._surveyed > _SURVEY_SECONDS:
             self._survey()
         if time.monotonic() - self._last_seen_worker > IDLE_SECONDS:
@@ -208,50 +193,6 @@ class Cluster:
             _log.warning("Waiting for workers to join the Dask scheduler.")
         self.threads: int = max(1, sum(threads for threads, _ in workers))
         self.thread_memory: float = min((free / threads for threads, free in workers), default=math.inf)
-
-    def _pack(self, shared: Any, passing: list[str]) -> Any:
-        """``shared`` with each member as its pickle, or as the name under which the workers hold it."""
-        for identity, (reference, name) in list(self._sent.items()):
-            if reference() is None:
-                del self._sent[identity]
-                self._unregister(name)
-        if type(shared) is tuple:
-            return tuple(self._pack(member, passing) for member in shared)
-        if id(shared) in self._sent:
-            return self._sent[id(shared)][1]
-        pickled = cloudpickle.dumps(shared)
-        if len(pickled) < _LARGE_BYTES:
-            return pickled
-        name = f"{self._session}/{secrets.token_hex(8)}"
-        self._register(name, _Held(pickled))
-        try:
-            self._sent[id(shared)] = weakref.ref(shared), name
-        except TypeError:  # there is no telling when a list or a dict dies
-            passing.append(name)
-        return name
-
-    def _register(self, name: str, plugin: Any) -> None:
-        self._plugins.add(name)
-        try:
-            self._client.register_plugin(plugin, name=name)
-        except OSError:  # a worker died on the way, and the others may not have been served yet
-            self._client.register_plugin(plugin, name=name)
-
-    def _unregister(self, name: str) -> None:
-        self._plugins.discard(name)
-        if self._client.status == "running":
-            with suppress(OSError, ValueError, KeyError):  # a worker, or the plugin, is gone already
-                self._client.unregister_worker_plugin(name)
-
-    def _remove_orphans(self) -> None:
-        """Free what runs that were killed have left on the workers."""
-
-        def orphans(dask_scheduler: Any) -> list[str]:
-            ours = [name for name in dask_scheduler.worker_plugins if name.startswith("matlens/")]
-            return [name for name in ours if name.split("/")[1] not in dask_scheduler.clients]
-
-        for name in self._client.run_on_scheduler(orphans):
-            self._unregister(name)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -299,16 +240,6 @@ class _Session(distributed.WorkerPlugin):
         single_threaded.__exit__()
 
 
-class _Held(distributed.WorkerPlugin):
-    """A large shared object on a worker."""
-
-    def __init__(self, pickled: bytes) -> None:
-        self._pickled = [pickled]
-
-    def setup(self, worker: Any) -> None:
-        self.value = pickle.loads(self._pickled.pop())
-
-
 class _WorkerStop(Stop):
     def __init__(self, plugins: dict[str, Any], session: str) -> None:
         super().__init__()
@@ -322,7 +253,7 @@ def _run(sealed: _Sealed) -> tuple[list[tuple[Any, float]], bool]:
     """On a worker: each item's result and seconds, and whether any was cut short."""
     order, items = pickle.loads(sealed.pickled)
     worker = distributed.get_worker()
-    shared, stop = _unpack(order.shared, worker.plugins), _WorkerStop(worker.plugins, order.session)
+    shared, stop = unpack(order.shared, worker.plugins), _WorkerStop(worker.plugins, order.session)
     memory = _bound(worker, order.memory)
     outcomes = []
     for item in items:
@@ -330,12 +261,6 @@ def _run(sealed: _Sealed) -> tuple[list[tuple[Any, float]], bool]:
         result = run_alone(order.function, shared, item, stop, order.device, memory, worker.state.nthreads)
         outcomes.append((result, time.perf_counter() - began))
     return outcomes, stop.heeded is not None
-
-
-def _unpack(packed: Any, plugins: dict[str, Any]) -> Any:
-    if isinstance(packed, tuple):
-        return tuple(_unpack(member, plugins) for member in packed)
-    return plugins[packed].value if isinstance(packed, str) else pickle.loads(packed)
 
 
 def _bound(worker: Any, asked: int | None) -> int:
