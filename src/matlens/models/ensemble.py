@@ -44,9 +44,10 @@ class EnsembleModel:
         self.floor_ = float(target.min())
 
         def blend(rows: Any, target: NDArray[Any], n_classes: int | None) -> _Blend:
-            folds = _inner_folds(inputs.compositions[rows], target[rows], self.seed)
-            share = weights[rows] / weights[rows].mean()
-            return _Blend.of(Lesson(self.design_, matrix[rows], target[rows], share, n_classes, None, folds, self.seed))
+            by_system = inputs.fractions is not None and _are_many(inputs.systems[rows])
+            folds = _inner_folds((inputs.systems if by_system else inputs.compositions)[rows], target[rows], self.seed)
+            data = matrix[rows], target[rows], weights[rows] / weights[rows].mean()
+            return _Blend.of(Lesson(self.design_, *data, n_classes, None, folds, by_system, self.seed))
 
         above = target > self.floor_
         two_parts = (
@@ -166,11 +167,17 @@ def _merged(inputs: Inputs, target: NDArray[Any], weights: Floats) -> tuple[Ints
     return rows[first], np.bincount(which, weights[rows])
 
 
-def _inner_folds(compositions: Ints, target: NDArray[Any], seed: int) -> list[Ints]:
-    """Folds of whole compositions on which to weigh the members; a large table needs only one or two."""
+def _are_many(groups: Ints) -> bool:
+    """Whether the groups can be dealt into even folds."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    return bool(len(sizes) >= _FEWEST_TO_WEIGH and sizes.max() <= len(groups) / 4)
+
+
+def _inner_folds(labels: Ints, target: NDArray[Any], seed: int) -> list[Ints]:
+    """Folds of whole groups on which to weigh the members; a large table needs only one or two."""
     if len(target) < _FEWEST_TO_WEIGH:
         return []
-    groups = pd.factorize(compositions)[0]
+    groups = pd.factorize(labels)[0]
     if groups.max() < _FOLDS:
         groups = np.arange(len(target))
     fold_of = (np.random.default_rng(seed).permutation(groups.max() + 1) % _FOLDS)[groups]

@@ -13,7 +13,8 @@ from matlens.materials.elements import SYMBOLS
 from matlens.units import Unit
 
 # What a column is. OWN is a block feature that no descriptor repeats: of a structure, or of a user's property.
-CONDITION, FRACTION, FAMILIAR, OWN, OTHER = range(5)
+# MOMENT is the mean or spread of a less familiar property, which, unlike an extreme, varies smoothly.
+CONDITION, FRACTION, FAMILIAR, OWN, MOMENT, OTHER = range(6)
 
 _FAMILIAR = (
     *("mixing_entropy", "mixing_enthalpy", "sd_pair_enthalpy", "enthalpy_ratio", "VEC", "sd_VEC"),
@@ -125,7 +126,7 @@ def _everything(inputs: Inputs) -> Design:
             for v in inputs.variables
         ),
         *[FRACTION] * len(elements),
-        *(FAMILIAR if name in _FAMILIAR else OTHER for name in descriptors),
+        *(FAMILIAR if n in _FAMILIAR else MOMENT if n.startswith(("mean_", "sd_")) else OTHER for n in descriptors),
         *[CONDITION] * len(temperatures),
     ]
     values, unset = np.arange(len(inputs.variables)), np.zeros(len(kinds))
@@ -153,7 +154,7 @@ def _distinct(matrix: Floats, kinds: Ints) -> Ints:
     for column in np.argsort(kinds, kind="stable"):
         ranks = np.unique(matrix[:, column].round(7), return_inverse=True)[1]
         order = hash(min(ranks.tobytes(), (ranks.max() - ranks).tobytes()))
-        if order not in seen or kinds[column] not in (FAMILIAR, OTHER):
+        if order not in seen or kinds[column] not in (FAMILIAR, MOMENT, OTHER):
             kept.append(column)
         seen.add(order)
     return np.sort(np.array(kept, int))

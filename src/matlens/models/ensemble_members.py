@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matlens.arrays import Floats, Ints, State
-from matlens.models.ensemble_design import CONDITION, FAMILIAR, FRACTION, OTHER, OWN, Design
+from matlens.models.ensemble_design import CONDITION, FAMILIAR, FRACTION, MOMENT, OTHER, OWN, Design
 from matlens.models.gaussian_process import GaussianProcess, fit_process
 from matlens.models.trees import Trees
 
@@ -33,6 +33,7 @@ class Lesson:
         target: Values with mean 0 and variance 1, or class codes.
         zero: Where zero lies on that scale if no value is below it, else None.
         folds: The rows to hold out in turn.
+        across_systems: Whether they hold whole alloy systems.
     """
 
     design: Design
@@ -42,6 +43,7 @@ class Lesson:
     n_classes: int | None
     zero: float | None
     folds: Sequence[Ints]
+    across_systems: bool
     seed: int
 
     def columns(self, *kinds: int) -> Ints:
@@ -50,7 +52,7 @@ class Lesson:
     def tree_columns(self) -> Ints:
         """What the booster and the forest on descriptors see."""
         few = 0 < len(self.columns(FRACTION)) <= _FEW_ELEMENTS
-        return self.columns(CONDITION, FRACTION, FAMILIAR, OWN, *[OTHER] * (not few))
+        return self.columns(CONDITION, FRACTION, FAMILIAR, OWN, *[MOMENT, OTHER] * (not few))
 
     def by_size(self, settings: Sequence[float]) -> float:
         return float(np.interp(len(self.target), _ROWS, settings))
@@ -79,8 +81,8 @@ class ProcessMember:
     """A Gaussian process over some columns of the matrix.
 
     Attributes:
-        origins: Where a fraction's zero lies, NaN for other columns. The process sees the root of a fraction,
-            since the first percent of an element matters more than the fortieth.
+        origins: Where a fraction's zero lies, if the process sees its root, as the first percent of an element
+            matters more than the fortieth. NaN for other columns.
         factors: What each column is then multiplied by.
         zero: If not None, the process models the root of the distance from this: errors in a positive quantity
             grow with it.
@@ -116,7 +118,9 @@ def learners(lesson: Lesson) -> dict[str, Callable[[Lesson], Fitted]]:
     if len(lesson.columns(FRACTION)):
         chosen["extra trees on fractions"] = _fraction_trees
     if len(lesson.target) <= MOST_PROCESS_ROWS and len(lesson.columns(CONDITION, FRACTION, FAMILIAR, OWN)):
-        chosen["Gaussian process"] = _process
+        chosen["Gaussian process"] = _additive_process
+        if lesson.across_systems and len(lesson.columns(MOMENT)):
+            chosen["Gaussian process on moments"] = _joint_process
     return chosen
 
 
@@ -206,17 +210,28 @@ def _tree_member(lesson: Lesson, columns: Ints, learner: Callable[[bool], Any]) 
     return fit(rows, False), [fit(np.delete(rows, fold), True).predict(lesson.matrix[fold]) for fold in lesson.folds]
 
 
-def _process(lesson: Lesson) -> Fitted:
-    """One term on the fractions and one on the descriptors, each with the conditions."""
-    design, columns = lesson.design, lesson.columns(CONDITION, FRACTION, FAMILIAR, OWN)
+def _additive_process(lesson: Lesson) -> Fitted:
+    """One term on the roots of the fractions and one on the familiar descriptors."""
+    return _process(lesson, [[FRACTION], [FAMILIAR, OWN]], rooted=True)
+
+
+def _joint_process(lesson: Lesson) -> Fitted:
+    """One term on all that is smooth. It errs differently from the additive one in a system that is new to both."""
+    return _process(lesson, [[FRACTION, FAMILIAR, OWN, MOMENT]], rooted=False)
+
+
+def _process(lesson: Lesson, terms: list[list[int]], rooted: bool) -> Fitted:
+    """Each term of the covariance has the columns of the given kinds, and the conditions."""
+    design, columns = lesson.design, lesson.columns(CONDITION, *(kind for term in terms for kind in term))
+    terms = [term for term in terms if len(lesson.columns(*term))] or [[]]
     kinds = design.kinds[columns]
-    origins = np.where(kinds == FRACTION, -design.centres[columns] / design.spreads[columns], np.nan)
+    kinds[kinds == MOMENT] = FAMILIAR
+    origins = np.where(rooted & (kinds == FRACTION), -design.centres[columns] / design.spreads[columns], np.nan)
     points = _rooted(lesson.matrix[:, columns], origins)
     # Fractions keep their common unit, so that a rare element does not count for as much as a main one.
-    factors = np.where(kinds == FRACTION, np.sqrt(design.spreads[columns]), 1.0)
-    variances = np.bincount(kinds, (points * factors).var(axis=0), OTHER)
-    factors *= 1.2 / np.sqrt(variances[kinds])
-    terms = [term for term in ([FRACTION], [FAMILIAR, OWN]) if np.isin(kinds, term).any()] or [[]]
+    factors = np.where(kinds == FRACTION, design.spreads[columns] ** (0.5 if rooted else 1), 1.0)
+    variances = np.bincount(kinds, (points * factors).var(axis=0))
+    factors *= 1.2 / np.sqrt(np.where(variances > 1e-20, variances, 1)[kinds])
     families = np.array(
         [np.where(np.isin(kinds, [*term, CONDITION]), kinds + OTHER * t, -1) for t, term in enumerate(terms)]
     )
