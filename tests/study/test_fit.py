@@ -194,6 +194,15 @@ def test_classes_get_labels_probabilities_and_a_whole_confusion_matrix():
     np.testing.assert_allclose(predicted.filter(like="probability").sum(axis=1), 1)
 
 
+def test_classes_get_a_boundary_whose_printed_score_gives_the_labels():
+    table = plain_table().eval("y = a * b > 4").astype({"y": str})
+    result = fit_formula(table, n_terms=1)
+    [entry] = results_of(result.findings)["formulas"]
+    score = eval(entry["expression"], vars(np) | dict(table))
+    assert ((score > 0).astype(str) == result.predict(table).prediction).all()
+    assert result.scores["formula"]["f1"] > 0.9
+
+
 def test_two_targets_with_different_blanks_are_fitted_saved_and_predicted(tmp_path):
     table = plain_table().rename(columns={"y": "u [eV]"})
     table["v [pm]"] = 1000 - 200 * table.a * table.b + 100 / table.c
@@ -201,6 +210,8 @@ def test_two_targets_with_different_blanks_are_fitted_saved_and_predicted(tmp_pa
     holed.loc[:9, "u [eV]"] = holed.loc[55:, "v [pm]"] = np.nan
     result = matlens.fit(matlens.read(holed, ["u", "v"]), models="formula", search=SMALL, n_terms=2, n_folds=3)
     assert result.findings.heldout().task.value_counts().to_dict() == {"u [eV]": 50, "v [pm]": 55}
+    by_task = results_of(result.findings)["formulas"][1]["tasks"]
+    assert by_task["v [pm]"]["held_out"]["composition"]["rmse"] < 1e-6 < by_task["u [eV]"]["train_rmse"] < 0.06
     result.save(tmp_path / "model.matlens")
     predicted = matlens.load(tmp_path / "model.matlens").predict(table[list("abcd")])
     np.testing.assert_allclose(predicted["prediction u [eV]"], table["u [eV]"], atol=0.2)

@@ -5,7 +5,6 @@ import gc
 import logging
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from io import TextIOWrapper
 from typing import Annotated
 
@@ -47,12 +46,11 @@ def _program(
 
 
 for _name in _COMMANDS:
-    if find_spec(f"matlens.cli.{_name}"):
-        _command = getattr(import_module(f"matlens.cli.{_name}"), _name)
-        if isinstance(_command, typer.Typer):
-            app.add_typer(_command, name=_name)
-        else:
-            app.command(_name)(with_option_groups(_command))
+    _command = getattr(import_module(f"matlens.cli.{_name}"), _name)
+    if isinstance(_command, typer.Typer):
+        app.add_typer(_command, name=_name)
+    else:
+        app.command(_name)(with_option_groups(_command))
 
 
 def main(arguments: list[str] | None = None) -> None:

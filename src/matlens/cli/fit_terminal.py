@@ -53,7 +53,8 @@ def show_findings(findings: FitFindings) -> None:
         if tested := [v for v in findings.validations if not task or task in v.task_scores]:
             _show_scores(findings, task, tested)
     if findings.formula:
-        _show_sizes(findings.formula, findings.validations)
+        for task in findings.targets if findings.problem.classes is None else [""]:
+            _show_sizes(findings.formula, task, findings.validations)
         _show_formula(findings.formula)
     heading("Verdict")
     say(*verdict(findings), *findings.remarks)
@@ -87,17 +88,16 @@ def _show_scores(findings: FitFindings, task: str, validations: Sequence[Validat
     say("* used by predict; ± is the spread over folds")
 
 
-def _show_sizes(found: FormulaFindings, validations: Sequence[Validation]) -> None:
+def _show_sizes(found: FormulaFindings, task: str, validations: Sequence[Validation]) -> None:
     metric = next(iter(found.chosen.train))
-    heading(f"{_LABELS[metric]} against number of terms" + (", searched afresh in each fold" if validations else ""))
-    rows = [
-        [
-            f"{n} *" if n == found.n_terms else str(n),
-            figure(size.train[metric]),
-            *(_with_spread(size.held_out.get(validation.split.kind)) for validation in validations),
-        ]
-        for n, size in found.sizes.items()
-    ]
+    afresh = ", searched afresh in each fold" if found.chosen.recurrence else ""
+    heading(f"{_of_task(task)}{_LABELS[metric]} against number of terms{afresh}")
+    rows = []
+    for n, size in found.sizes.items():
+        train = size.formulas[task].train_rmse if task else size.train[metric]
+        scores = size.held_out_by_task[task] if task else size.held_out
+        tests = (_with_spread(scores.get(validation.split.kind)) for validation in validations)
+        rows.append([f"{n} *" if n == found.n_terms else str(n), figure(train), *tests])
     show_table(["terms", "training", *(validation.split.description for validation in validations)], rows)
 
 

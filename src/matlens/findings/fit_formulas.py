@@ -41,6 +41,7 @@ class Size:
         train: The metrics on the rows that it was fitted to.
         held_out: For each kind of split, the score with the whole search repeated in every fold. For
             "holdout" it is this very formula's.
+        held_out_by_task: For multi-task data, the same scores within each task.
         fixed: The score on the first split with these terms kept and only the coefficients refitted. The
             terms were chosen with the test rows in view, so it flatters and is never called held out.
         fixed_train_rmse: Those refits' training error in each fold.
@@ -52,6 +53,7 @@ class Size:
     runners_up: tuple[ByTask, ...]
     train: dict[str, float]
     held_out: dict[str, Score]
+    held_out_by_task: dict[str, dict[str, Score]]
     fixed: Score | None
     fixed_train_rmse: Floats | None
     recurrence: Recurrence | None

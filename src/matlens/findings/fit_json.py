@@ -109,7 +109,9 @@ def _search(found: FormulaFindings) -> State:
 
 def _size(size: Size) -> State:
     formula = size.formula
-    state = {"n_terms": formula.n_terms} | _by_task(size.formulas)
+    state: State = {"n_terms": formula.n_terms} | _by_task(size.formulas)
+    for task, scores in size.held_out_by_task.items():
+        state["tasks"][task]["held_out"] = {split: score.mean for split, score in scores.items()}
     state |= {f"train_{metric}": value for metric, value in size.train.items()}
     return state | {
         "latex": formula.latex(),

@@ -47,7 +47,8 @@ def _accuracy(findings: FitFindings, task: str) -> Iterator[str]:
     if not tested:
         return
     first, *others = tested
-    scores, subject = first.scores_of(task), task or target.description or target.name
+    scores, subject = first.scores_of(task), target.description or target.name
+    subject += f" for {task}" if task not in ("", subject) else ""
     own, mean = _stated(findings, scores[best], task), _stated(findings, scores["mean"], task)
     guess = "guessing the mean" if findings.problem.classes is None else "guessing the commonest class"
     if not _has_skill(scores[best], scores["mean"]):
@@ -74,8 +75,13 @@ def _formula(findings: FitFindings) -> Iterator[str]:
         return
     own, best = first.scores["formula"], first.scores[findings.best]
     if findings.best not in ("formula", "mean") and "" in findings.targets:
-        close = ": a gap within the scatter of the folds" if _within_scatter(first, own.losses, best.losses) else ""
-        yield f"The formula has {_stated(findings, own, '')} on {first.split.description}{close}."
+        tests = [
+            f"{_stated(findings, validation.scores['formula'], '')} on {validation.split.description}"
+            for validation in findings.validations
+        ]
+        if _within_scatter(first, own.losses, best.losses):
+            tests[0] += " (a gap within the scatter of the folds)"
+        yield f"The formula has {' and '.join(tests)}."
     if (recurrence := findings.formula.chosen.recurrence) and recurrence.n_searches > 1:
         stable = recurrence.descriptor > recurrence.n_searches / 2
         yield (

@@ -186,7 +186,7 @@ def _remarks(plan: Plan, models: dict[str, Model], crossed: list[Validation]) ->
     finished = {validation.split.kind: validation.n_folds for validation in crossed}
     for split in plan.splits:
         if (done := finished.get(split.kind, 0)) < len(split):
-            remarks.append(f"Only {done} of {len(split)} folds of the test on {split.description} were finished.")
+            remarks.append(f"{done} of {len(split)} folds of the test on {split.description} were finished.")
     if plan.holdout:
         n_held = int((plan.holdout.folds == 0).sum())
         remarks.append(

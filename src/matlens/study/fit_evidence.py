@@ -50,6 +50,11 @@ def _size(plan: Plan, model: Any, n: int, values: dict[str, Floats], validations
         runners_up=tuple(runners_up),
         train=Score.of(problem, np.zeros(len(problem), int), model.predict(problem.inputs, n)).pooled,
         held_out={validation.split.kind: validation.scores[str(n)] for validation in validations},
+        held_out_by_task={
+            task: {v.split.kind: v.task_scores[task][str(n)] for v in validations if task in v.task_scores}
+            for task in best
+            if task
+        },
         fixed=fixed,
         fixed_train_rmse=fixed_train,
         recurrence=recurrence,

@@ -71,8 +71,13 @@ class Plan:
         """What the searches should take, in sentences. One that cannot fit in the memory is refused."""
         if "formula" not in self.recipes:
             return []
-        inputs = self.problem.inputs
-        cost = estimate(inputs.variables, inputs.values, self.settings.search, len(self.targets))
+        inputs, n_classes, n_tasks = self.problem.inputs, self.problem.n_classes, len(self.targets)
+        if n_classes is None:
+            cost = estimate(inputs.variables, inputs.values, self.settings.search, n_tasks)
+        else:
+            from matlens.search.classify.cost import estimate_classes
+
+            cost = estimate_classes(inputs.variables, inputs.values, self.settings.search, n_classes, n_tasks)
         sentences = [cost.sentence(1 + sum(map(len, self.splits)))]
         if self.splits and {*self.recipes} - {"formula", "mean", *_INTERPOLATIONS}:
             sentences.append("The other models take further time; --model formula leaves them out.")
@@ -111,6 +116,8 @@ def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | 
         task: variable_of(task if task in dataset.target_names else dataset.target_names[0])
         for task in task_masks(problem.inputs)
     }
+    if problem.classes is not None and "formula" in (settings.models or ["formula"]):
+        settings = replace(settings, search=settings.search.for_classes(problem.inputs.variables, len(problem)))
     recipes = _recipes(problem, targets, settings)
     notes = [*featuriser.notes, *notes, *obstacles]
     if splits:
