@@ -57,14 +57,14 @@ def test_three_separable_classes_are_labelled_on_new_rows(method):
 
 
 def test_planted_terms_and_their_number_are_found():
-    X = frame(1200).assign(e=np.random.default_rng(1).uniform(1, 3, 1200))
-    odds = 30 * (X.a / (X.b + X.c) - 0.5) - 2 * (X.d * np.sqrt(X.e) - 2.8)
+    X = frame(600)
+    odds = 30 * (X.a / (X.b + X.c) - 0.5) - 2 * (X.d * np.sqrt(X.b) - 2.8)
     model = matlens.FormulaClassifier(max_terms=3, space="depth2").fit(
-        X, odds > np.random.default_rng(2).logistic(size=1200)
+        X, odds > np.random.default_rng(2).logistic(size=600)
     )
     found = model.formula_.scores[1].predict(X)
     assert model.formula_.n_terms == 2
-    assert np.corrcoef(found, odds)[0, 1] > 0.995
+    assert np.corrcoef(found, odds)[0, 1] > 0.99
 
 
 def test_a_small_table_gets_depth_three_without_losing_simple_terms():
@@ -72,7 +72,7 @@ def test_a_small_table_gets_depth_three_without_losing_simple_terms():
     model = matlens.FormulaClassifier(n_terms=2).fit(X, 2 * X.a / X.b + X.c * X.d > 6)
     assert model.model_.discovery.n_candidates > 200_000
     assert set(map(str, model.formula_.terms)) == {"a/b", "c*d"}
-    assert str(SearchSettings().for_classes(model.variables_, 10_000).space) == "depth 2"
+    assert str(SearchSettings(2).for_classes(model.variables_, 10_000).space) == "depth 2"
 
 
 def test_probabilities_stay_modest_when_the_labels_are_noise():

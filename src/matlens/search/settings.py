@@ -18,8 +18,8 @@ MAX_TERMS = 20
 
 # The widest plain tables that get depth 2 and depth 1 unasked: each has some hundred million candidates.
 _AUTO_DEPTHS = ((60, 2), (5000, 1))
-# A class boundary is often curved, which costs terms unless one term can bend. A small table can afford such terms:
-# their cost grows as its rows times the fourth power of its columns.
+# A class boundary is often curved, which takes either more terms or terms that bend. A small table can afford the
+# latter: their cost grows as its rows times the fourth power of its columns.
 _SMALL_WIDTH, _SMALL_WORK = 8, 10**6
 _SISSO_SUBSETS = 10**8
 
@@ -125,12 +125,12 @@ class SearchSettings:
     def for_classes(self, variables: Sequence[Variable], n_rows: int) -> "SearchSettings":
         """These settings with the space settled for a target of classes.
 
-        The deep search on a small plain table goes to depth 3, with up to four operations in a term.
+        A deep search for one or two terms on a small plain table goes to depth 3, with up to four operations each.
         """
         if (self.method, self.space) != ("deep", "auto") or any(variable.from_blocks for variable in variables):
             return self
         small = len(variables) <= _SMALL_WIDTH and n_rows * len(variables) ** 4 <= _SMALL_WORK
-        deeper = small and self.max_operations is None
+        deeper = small and self.largest <= 2 and self.max_operations is None
         return replace(self, space=Depth(3, max_operations=4) if deeper else self.grammar(variables))
 
     def grammar(self, variables: Sequence[Variable]) -> Grammar:
