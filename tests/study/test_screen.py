@@ -3,6 +3,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
+from ase.build import bulk
 from scipy.spatial.distance import pdist
 
 import matlens
@@ -192,6 +193,33 @@ def test_listed_candidates_keep_their_columns_and_bad_rows_are_named(strength):
     assert "row 2" in found.notes[0]
     expected = strength.predict(listed.assign(state="aged"))["prediction"][[2, 0]]
     np.testing.assert_allclose(found.table["prediction"], expected)
+
+
+def test_a_shortlist_stays_in_atomic_percent_for_a_model_fitted_on_weights(measured):
+    predictor = matlens.fit(
+        matlens.read(measured, target="strain", basis="wt"), models="forest", split="none"
+    ).predictor
+    table = matlens.screen(predictor, ELEMENTS, step=20, minimise=True).table
+    np.testing.assert_allclose(predictor.predict(table[[ALLOY]])["prediction"], table["prediction"])
+
+
+def test_structures_are_screened_from_a_list_and_never_enumerated():
+    random, cells = np.random.default_rng(0), []
+    for _ in range(16):
+        cells.append(bulk("Ag", a=4.0).repeat((2, 2, 3)))
+        cells[-1].symbols[random.permutation(12)[:6]] = "Pd"
+        cells[-1].info["energy"] = random.normal()
+    predictor = fitted(cells, "energy", models="ensemble", split="none")
+    found = matlens.screen(predictor, candidates=cells, minimise=True, top=3)
+    np.testing.assert_allclose(found.table["prediction"], np.sort(predictor.predict(cells)["prediction"])[:3])
+    with pytest.raises(InputError, match="needs crystal structures"):
+        matlens.screen(predictor, "Ag,Pd")
+
+
+def test_a_screen_that_runs_out_of_time_says_so(ductile):
+    with matlens.Runtime(time_limit=1e-9):
+        found = matlens.screen(ductile, ELEMENTS, label="yes")
+    assert found.summary()[0].startswith("Cut short after the first 0 of 1,653")
 
 
 def test_two_tasks_of_a_plain_table(measured):

@@ -93,8 +93,7 @@ def screen(
         if out.is_dir() or (out.exists() and not overwrite):
             raise InputError(f"{out} already exists. Choose another file with --out, or pass --overwrite.")
         check_folder(out.parent, [], overwrite)
-    settings = ScreenSettings(**source.settings(), **vars(choice) | {"where": choice.where or ()})
-    plan = plan_screen(model_file, settings)
+    plan = plan_screen(model_file, ScreenSettings(**source.settings(), **vars(choice)))
     say(f"{'There are' if dry_run else 'Screening'} {plan}.")
     if dry_run:
         return

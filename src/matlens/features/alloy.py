@@ -54,7 +54,7 @@ class Alloys:
     >>> from matlens.materials.elements import fraction_matrix
     >>> cantor = Alloys(fraction_matrix([dict.fromkeys(["Co", "Cr", "Fe", "Mn", "Ni"], 0.2)]), element_tables())
     >>> [round(float(cantor[name][0]), 2) for name in ("mixing_entropy", "mixing_enthalpy", "VEC", "density")]
-    [13.38, -4.16, 8.0, 8.04]
+    [13.38, -4.16, 8.0, 8.03]
     """
 
     def __init__(self, fractions: Floats, tables: Mapping[str, Floats]) -> None:

@@ -58,7 +58,7 @@ class ScreenSettings:
     basis: str | None = None
     sheet: str | None = None
     conditions: Mapping[str, object] | None = None
-    where: str | Sequence[str] = ()
+    where: str | Sequence[str] | None = None
     skip_warned: bool = False
     model: str | None = None
     task: str | None = None
@@ -131,7 +131,7 @@ def plan_screen(source: Any, settings: ScreenSettings) -> ScreenPlan:
         subjects.append(Subject.of(second, None, settings.second_task, settings.second_label, "second-"))
     _check_choices(settings, subjects[0])
     known = quantities(subjects)
-    texts = [settings.where] if isinstance(settings.where, str) else settings.where
+    texts = [settings.where] if isinstance(settings.where, str) else settings.where or ()
     trade_off = None
     if settings.pareto is not None:
         goal, _, name = settings.pareto.partition(":")
