@@ -3,6 +3,7 @@
 import argparse
 import json
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -68,5 +69,5 @@ if __name__ == "__main__":
         columns = ["Recovered", "CPU s: median (most)"]
         show("Planted formulas", ["Workload", *columns, *[f"Fortran: {c}" for c in columns if arguments.sisso]], rows)
     if arguments.only != "planted":
-        rows = [*(predictions(arguments.data / "reference") if arguments.data else ()), *noise()]
+        rows = chain(predictions(arguments.data / "reference") if arguments.data else (), noise())
         show("Held-out errors", ["Data", "Measured"], rows)

@@ -13,8 +13,11 @@ _UNIT_TEXT = re.compile(r"(?:[^\W\d]|[°%]|1/)(?:[^\W\d]|[°%*/() ]|\^-?\d(?:\.\
 # Without brackets, only a temperature's scale and a few unmistakable units are read, as in ``T_C`` or ``YS, MPa``.
 _TEMPERATURE = re.compile(r"(?i:temp)|(?<![A-Za-z])T(?![A-Za-z])")
 _SUFFIX = re.compile(
-    r"(.*?\S)(?:_| ?[,/] ?| in | )(°?[CFK]|(?<=temp_)[ck]|(?<=ture_)[ck]|deg_?C|(?i:[MG]Pa|celsius|kelvin))"
+    r"(.*?\S)(?:_| ?[,/] ?| in | )(°[CF]|K|(?<!T_)[CF]|(?<=temp_)[ck]|(?<=ture_)[ck]|deg_?C|(?i:[MG]Pa|celsius|kelvin))"
 )
+# In round brackets these are labels, as in IP(A), r(s), x(Mg) or lattice (a), though pint knows units so named.
+_LABEL = re.compile(r"(?!K$|Pa$|Hz$|Oe$|Ry$|Wb$|Hv$)(?:[A-Za-z]|[A-Z][a-z]|GW)")
+_LETTER_UNITS = set("msghVNJWT")  # but after a space these are units, as in time (s)
 _SPELLINGS = [
     (r"\\(?:mathrm|text|rm)\b|[${}]", ""),
     (r"\^?\\circ\s*|[º˚]|\bdeg\.? ?(?=[CF]\b)", "°"),
@@ -127,6 +130,8 @@ def split_header(header: str) -> tuple[str, Unit]:
         return header, Unit()
     if text in ("C", "F") and _TEMPERATURE.search(name):
         text = "°" + text
+    if not certain and _LABEL.fullmatch(text) and not (text in _LETTER_UNITS and " (" in header):
+        return header, Unit()
     if certain or _OWN_SCALES.fullmatch(text) or _known(text) is not None:
         return name, Unit.parse(text)
     return header, Unit()

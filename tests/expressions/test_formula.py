@@ -58,6 +58,15 @@ def test_coefficients_have_units():
     assert list(map(str, formula.coefficient_units)) == ["Hz·pm^(1/2)·s/m", "Hz"]
 
 
+def test_the_python_function_takes_whole_numbers_and_reciprocals_print_as_quotients():
+    a, b = Expression(Variable("a")), Expression(Variable("b"))
+    parts = (Expression.apply("^2", Expression.apply("*", a, b)), Expression.apply("*", a, Expression.apply("^-3", b)))
+    formula, namespace = Formula(parts, (1.0, 2.0), 0.0, Variable("y")), {}
+    exec(formula.python(), namespace)
+    assert formula.text() == "y = 1*(a*b)**2 + 2*a/b**3"
+    assert namespace["predict"](np.array([210_000]), [100_000]) == pytest.approx([2.1e10**2])
+
+
 def test_a_row_outside_the_domain_has_no_value():
     x = Expression(Variable("x"))
     formula = Formula((Expression.apply("log", x), Expression.apply("^-1", x)), (1.0, 1.0), 0.0, Variable("y"))

@@ -21,7 +21,7 @@ def test_the_number_of_triples_and_their_time_are_stated_first():
     small, large = (cost(method="sisso", n_terms=3, n_screened=n) for n in (100, 10_000))
     assert large.n_subsets == 10_000 + comb(20_000, 2) + comb(30_000, 3)
     assert large.seconds > 1000 * small.seconds
-    assert large.bytes > small.bytes
+    assert large.held > small.held
     assert f"{large.n_candidates:,} candidates and {large.n_subsets:,} subsets" in large.sentence()
 
 

@@ -1,4 +1,5 @@
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -199,5 +200,47 @@ def test_a_term_that_runs_away_outside_the_data_is_wild(posed):
     names = map(str, map(space.nodes.expression, keys))
     wildness = dict(zip(names, Stretch(space.nodes, problem).wildness(keys, space.nodes.evaluate(keys)), strict=True))
     assert wildness["x0"] == wildness["sqrt(x0)"] == 0
-    assert wildness["1/x0"] == pytest.approx(np.log((10 - np.mean(1 / x)) / np.std(1 / x) / 8))
+    assert wildness["1/x0"] == pytest.approx(np.log((10 - np.mean(1 / x)) / np.std(1 / x) / 12))
     assert wildness["1/x0**3"] > wildness["1/x0"]
+
+
+def test_the_rounding_of_a_derived_column_is_no_term():
+    rng = np.random.default_rng(1)
+    x = rng.uniform(1, 30, (25, 3)).round(1)
+    x[:, 2] = (x[:, 0] + x[:, 1]).round(1)
+    discovery = found(x, rng.normal(size=25), n_terms=1, method="sisso", n_screened=5000, operators=("+", "-"))
+    columns = {f"x{i}": x[:, i] for i in range(3)}
+    assert min(np.ptp(term.evaluate(columns)) for term in discovery.pool) > 1
+
+
+@pytest.mark.parametrize("constant", [0, 1.7, 5])
+def test_a_constant_task_does_not_spoil_the_others(constant):
+    x, tasks = planted(n_rows=40)[0][:, :3], np.arange(40) % 2
+    varied, flat = found(x, np.where(tasks, constant, 2 * x[:, 0] / x[:, 1]), tasks=tasks, n_terms=1).ranked[0][0]
+    assert (str(varied.terms[0]), *varied.coefficients, flat.intercept) == (
+        "x0/x1",
+        pytest.approx(2),
+        pytest.approx(constant),
+    )
+
+
+def test_repeats_do_not_hide_a_real_term():
+    rng = np.random.default_rng(0)
+    x = np.repeat(rng.uniform(0.5, 3, (16, 3)), 40, axis=0)
+    y = 2 * x[:, 0] * x[:, 1] + 1.5 * x[:, 2] + rng.normal(0, 1.5, 640)
+    assert found(x, y, space="depth1", max_terms=3).gains == (True, True, False)
+
+
+def test_stopping_while_the_size_is_chosen_keeps_the_terms_found(monkeypatch):
+    x, _ = planted()
+    y = x[:, 0] * x[:, 1] + np.exp(x[:, 2]) + np.random.default_rng(0).normal(0, 0.01, 100)
+    monkeypatch.setattr(selection, "current", lambda: SimpleNamespace(should_stop=lambda: True, map=Runtime().map))
+    assert found(x[:, :3], y, space="depth1", max_terms=3).n_terms == 2
+
+
+def test_a_huge_offset_is_printed_in_full_and_any_number_of_runners_up_can_be_asked_for():
+    x, _ = planted()
+    y = 1.7e9 + 0.123 + 1.235 * x[:, 0] + np.random.default_rng(0).normal(0, 1e-3, 100)
+    discovery = found(x, y, n_terms=2, space="depth0", method="sisso", n_best=10**9)
+    assert discovery.ranked[0][0][0].text().startswith("y = 1700000000.12")
+    assert len(discovery.ranked[1]) == 15

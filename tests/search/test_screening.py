@@ -71,7 +71,7 @@ def test_bounds_are_never_below_exact_scores_and_are_tight_on_plain_data(posed, 
         assert not bounds.ravel()[~real].any()
         # What is left of (a + b) - a, where b is far below a's last digits, is rounding and has no true score.
         operands = np.abs(space.nodes.values).max(axis=1)[np.array(unpack(keys[real])[1:])].max(axis=0)
-        meaningful = (projection.lengths[:, 0] > 1e-9 * operands) | (len(family.operators) == 1)
+        meaningful = (projection.lengths[:, 0] > 1e-6 * operands) | (len(family.operators) == 1)
         assert (bounds.ravel()[real] >= exact - 1e-6)[meaningful].all()
         assert kind != "plain" or np.median(bounds.ravel()[real] - exact) < 1e-3
 

@@ -74,8 +74,8 @@ class Expression:
         if isinstance(self.head, Variable):
             return self.head.name if style == "text" else self.head.typeset
         form = self.head.text if style == "text" else self.head.latex
-        parts = (part.printed(style, need) for part, need in zip(self.operands, form.demands, strict=True))
-        body = form.template.format(*parts)
+        parts = [part.printed(style, need) for part, need in zip(self.operands, form.demands, strict=True)]
+        body = product(*parts, style=style) if self.head is TIMES else form.template.format(*parts)
         if form.binding >= demand:
             return body
         return f"({body})" if style == "text" else rf"\left({body}\right)"
@@ -99,3 +99,14 @@ class Expression:
         if not isinstance(state, list) or not state or depth > _MAX_DEPTH:
             raise ValueError("A term of the formula is damaged.")
         return cls.apply(state[0], *(cls.from_state(part, variables, depth + 1) for part in state[1:]))
+
+
+def product(*factors: str, style: Literal["text", "latex"]) -> str:
+    """Two printed factors as one, with ``a*1/b`` written ``a/b``."""
+    first, second = factors
+    reciprocal = "1/" if style == "text" else r"\frac{1}"
+    if first.startswith(reciprocal) and not second.startswith(reciprocal):
+        first, second = second, first
+    if second.startswith(reciprocal) and (style == "text" or not first.startswith(reciprocal)):
+        return second.replace("1", first, 1)
+    return (TIMES.text if style == "text" else TIMES.latex).template.format(first, second)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from matlens.arrays import Floats, State
-from matlens.expressions.expression import Expression
+from matlens.expressions.expression import Expression, product
 from matlens.expressions.operators import PRODUCT
 from matlens.expressions.variables import Variable
 from matlens.units import Unit
@@ -99,10 +99,10 @@ class Formula:
 
     def python(self) -> str:
         """The source of a stand-alone function ``predict``, which needs only NumPy."""
-        names = sorted(set(re.findall(r"\b(?:cos|exp|log|sin|sqrt)(?=\()|\bpi\b", self.expression)))
-        lines = [f"from numpy import {', '.join(names)}", "", ""] if names else []
+        functions = set(re.findall(r"\b(?:cos|exp|log|sin|sqrt)(?=\()|\bpi\b", self.expression))
+        lines = [f"from numpy import {', '.join(sorted({'asarray', *functions}))}", "", ""]
         lines.append(f"def predict({', '.join(variable.name for variable in self.variables)}):")
-        lines += [f"    # {_explained(variable)}" for variable in self.variables]
+        lines += [f"    {v.name} = asarray({v.name}, 'float64')  # {_explained(v)}" for v in self.variables]
         lines += [f"    # Returns {_explained(self.target)}", f"    return {self.expression}", ""]
         return "\n".join(lines)
 
@@ -112,7 +112,7 @@ class Formula:
 
         # The text holds only numbers, operators and checked identifiers, which are swapped for safe ones.
         symbols = {variable.name: f"v{i}" for i, variable in enumerate(self.variables)}
-        text = re.sub(r"(?<![\w.])[^\W\d]\w*", lambda word: symbols.get(word[0], word[0]), self.expression)
+        text = re.sub(r"[^ ()*/+-]+", lambda word: symbols.get(word[0], word[0]), self.expression)
         return sympy.sympify(text, locals={safe: sympy.Symbol(name) for name, safe in symbols.items()})
 
     def __str__(self) -> str:
@@ -124,9 +124,7 @@ class Formula:
     def _summands(self, style: Literal["text", "latex"], digits: int) -> list[str]:
         parts = [_number(self.intercept, style, digits)] if self.intercept or not self.terms else []
         for coefficient, term in zip(self.coefficients, self.terms, strict=True):
-            body, number = term.printed(style, PRODUCT), _number(abs(coefficient), style, digits)
-            over, times = ("1/", "*") if style == "text" else (r"\frac{1}", r"\,")
-            size = body.replace("1", number, 1) if body.startswith(over) else number + times + body
+            size = product(_number(abs(coefficient), style, digits), term.printed(style, PRODUCT), style=style)
             sign = "-" if coefficient < 0 else "+"
             parts.append(f"{sign} {size}" if parts else sign.strip("+") + size)
         return parts

@@ -136,11 +136,12 @@ class Nodes:
         with np.errstate(all="ignore"):
             for code in np.unique(codes[pending]):
                 these = np.flatnonzero(pending & (codes == code))
-                values = self.columns(left[these])
-                if code:
-                    operator = OPERATORS[code - 1]
-                    second = [self.columns(right[these])] if operator.arity == 2 else []
-                    values = operator.function(values, *second)
+                if code > _DISTANCE:
+                    result[these] = OPERATORS[code - 1].function(self.columns(left[these]))
+                    continue
+                operands, places = self.columns(np.r_[left[these], right[these]]), np.arange(len(these))
+                values = np.empty((len(these), self.n_rows))
+                _combine(operands, codes[these], places, places + len(these), values, pending[these])
                 result[these] = values
         return result
 
@@ -293,6 +294,7 @@ def _combine(values: Floats, codes: Ints, left: Ints, right: Ints, result: Float
             sign = 0.0 if code == 0 else 1.0 if code == _PLUS else -1.0
             for i in range(len(out)):
                 total = u[i] + sign * v[i]
+                total = total if abs(total) > _CONSTANT * abs(u[i]) else 0.0  # a + b - c where c is their sum
                 out[i] = abs(total) if code == _DISTANCE else total
     return n_pending
 

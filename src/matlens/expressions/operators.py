@@ -86,7 +86,7 @@ def _log(x: Any) -> Any:
     return np.where(x > 0, np.log(x), np.nan)
 
 
-_ADD, _SUBTRACT = Form("{0} + {1}", SUM, (SUM, SUM)), Form("{0} - {1}", SUM, (SUM, PRODUCT))
+_ADD, _SUBTRACT = Form("{0} + {1}", SUM, (SUM, PRODUCT)), Form("{0} - {1}", SUM, (SUM, PRODUCT))
 
 OPERATORS = (
     Operator("+", np.add, _ADD, _ADD),

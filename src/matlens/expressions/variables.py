@@ -12,7 +12,7 @@ from matlens.units import Unit, split_header
 
 Statistic = Literal["value", "mean", "raw", "central", "indicator"]
 
-_FUNCTIONS = {"abs", "cbrt", "cos", "exp", "log", "np", "pi", "sin", "sqrt"}
+_FUNCTIONS = {"abs", "asarray", "cbrt", "cos", "exp", "log", "np", "pi", "sin", "sqrt"}
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ class SearchedModel(ABC, Generic[Fitted]):
             target,
             self.settings,
             targets=[self.target if isinstance(self.target, Variable) else self.target[task] for task in self.tasks],
-            groups=inputs.compositions,
+            groups=_groups(inputs),
             weights=weights,
             tasks=tasks,
             seed=self.seed,
@@ -145,3 +145,10 @@ def named_columns(inputs: Inputs) -> dict[str, Floats]:
 
 def _task_labels(inputs: Inputs) -> NDArray[np.str_]:
     return np.full(len(inputs), "") if inputs.tasks is None else np.asarray(inputs.tasks, dtype=str)
+
+
+def _groups(inputs: Inputs) -> Ints:
+    """Rows of one composition are not independent, unless they are different arrangements of it."""
+    if inputs.from_structures:
+        return np.unique(inputs.values, axis=0, return_inverse=True)[1].ravel()
+    return inputs.compositions

@@ -20,7 +20,7 @@ from matlens.search.settings import SearchSettings
 class FormulaRegressor(RegressorMixin, BaseEstimator):
     """Finds ``y = c0 + c1 f1(X) + ... + cn fn(X)``, with each term from a space of millions of expressions.
 
-    A data frame's headers give the symbols and units, as in ``r [pm]``. The parameters are those of
+    A data frame's headers give the symbols and units, as in ``r [pm]``. The parameters are the main ones of
     :class:`~matlens.search.settings.SearchSettings`; cores and memory come from :class:`matlens.Runtime`.
 
     Attributes:

@@ -20,7 +20,7 @@ from matlens.search.settings import SearchSettings
 
 # Beyond these, even a large cluster would work for years.
 _MOST_CANDIDATES, _MOST_SUBSETS = 10**15, 10**17
-_BYTES_PER_POOLED = 1000
+_BYTES_PER_POOLED, _BYTES_PER_FORMULA = 1000, 4000
 # Numba, and the modules that write the results, are loaded after the estimate.
 _LOADED_LATER = 8e7
 
@@ -32,18 +32,24 @@ class Cost:
     Attributes:
         n_subsets: Those that l0 goes through; for the deep search, a typical number.
         seconds: On one core of this machine.
-        bytes: What the search adds to the process at its peak.
+        held: The bytes that the search holds throughout.
+        working: The further bytes that all workers take at their peak; fewer if memory is short.
     """
 
     n_candidates: int
     n_subsets: int
     seconds: float
-    bytes: int
+    held: int
+    working: int
 
     def sentence(self, n_searches: int = 1) -> str:
-        """The cost of that many such searches on the current runtime, in words."""
+        """The cost of that many such searches on the current runtime, in words; an InputError if they cannot fit."""
         jobs = current().jobs
-        memory = resident_memory() + _LOADED_LATER + self.bytes * min(jobs, n_searches)
+        memory = resident_memory() + _LOADED_LATER + self.held * min(jobs, n_searches) + self.working
+        if min(jobs, n_searches) > 1 and self.held * min(jobs, n_searches) > current().free_memory:
+            raise InputError(
+                f"Searching {jobs} folds at once needs {format_size(int(memory))}. Lower --jobs, or raise --memory."
+            )
         searches = "One search" if n_searches == 1 else f"{n_searches} searches, each"
         return (
             f"{searches} over {self.n_candidates:,} candidates and {self.n_subsets:,} subsets: expect about "
@@ -59,7 +65,7 @@ def cost_of(space: Space, settings: SearchSettings, n_tasks: int = 1) -> Cost:
         InputError: If the search cannot fit in the memory, or could never finish.
     """
     n_rows, runtime = space.nodes.n_rows, current()
-    pools = _pool_sizes(len(space), settings)
+    pools = _pool_sizes(len(space), n_rows, settings)
     n_subsets = sum(math.comb(pool, size) for size, pool in enumerate(pools, start=1))
     if len(space) > _MOST_CANDIDATES:
         raise InputError(
@@ -71,6 +77,7 @@ def cost_of(space: Space, settings: SearchSettings, n_tasks: int = 1) -> Cost:
         raise InputError(f"l0 would go through {n_subsets:.1e} subsets, which would never finish. {advice}.")
     stored = shortlist.capacity(n_rows) if settings.method == "deep" else 0
     held = min(stored, len(space)) * 8 * n_rows + pools[-1] * (20 * n_rows + _BYTES_PER_POOLED)
+    held += min(settings.n_best, n_subsets) * settings.largest * n_tasks * _BYTES_PER_FORMULA
     if held > runtime.free_memory:
         raise InputError(
             f"The screened candidates need {format_size(held)}, and {format_size(runtime.free_memory)} is free. "
@@ -79,15 +86,15 @@ def cost_of(space: Space, settings: SearchSettings, n_tasks: int = 1) -> Cost:
     width = tile_width(n_rows, runtime.worker_memory)
     gram = min(8 * n_tasks * pools[-1] ** 2, runtime.worker_memory // 2) if len(pools) > 1 else 0
     working = runtime.jobs * max(gram, width * (30 * n_rows + 8000))
-    memory = space.nodes.values.nbytes + len(space.nodes) * BYTES_PER_NODE + held + working
-    return Cost(len(space), n_subsets, _seconds(space, settings, pools, n_tasks), memory)
+    held += space.nodes.values.nbytes + len(space.nodes) * BYTES_PER_NODE
+    return Cost(len(space), n_subsets, _seconds(space, settings, pools, n_tasks), held, working)
 
 
-def _pool_sizes(n_candidates: int, settings: SearchSettings) -> list[int]:
+def _pool_sizes(n_candidates: int, n_rows: int, settings: SearchSettings) -> list[int]:
     """The pool on which l0 runs for each size."""
     sizes = range(1, settings.largest + 1)
     if settings.method == "deep":
-        pools = [deep.pool_room(size) for size in sizes]
+        pools = [deep.pool_room(size, n_rows) for size in sizes]
     elif settings.method == "sisso":
         pools = [sum(settings.screened()[: None if settings.whole_pool else size]) for size in sizes]
     else:

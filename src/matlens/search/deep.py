@@ -29,14 +29,15 @@ _STUCK = 0.55
 _L0_NANOSECONDS = 1.5e7
 _REFITTED = 8
 _POOL = 400
+_POOLED_VALUES = 2**20
 
 
 def deep(space: Space, problem: Problem) -> Outcome:
     """The best descriptors of each size up to the settings' largest."""
     search = _Search(space, problem)
     largest = problem.settings.largest
-    search.start_simple()
     search.grow((), search.reach, whole=True)
+    search.try_bare_variables()
     search.settle()
     restarts = iter((search.merge_terms, search.start_from_each_term, search.overshoot_further, search.merge_terms))
     for _ in range(_ROUNDS):
@@ -66,9 +67,13 @@ def quick(space: Space, problem: Problem) -> Outcome:
 
 
 @cache
-def pool_room(size: int) -> int:
+def pool_room(size: int, n_rows: int) -> int:
     """The most candidates on which l0 is solved for a size. It shrinks fast, so for many terms swaps do the work."""
-    return max(n for n in range(size, _POOL + 1) if scan_cost(n, size) <= _L0_NANOSECONDS)
+    return max(
+        n
+        for n in range(size, min(_POOL, max(_POOLED_VALUES // n_rows, 60)) + 1)
+        if scan_cost(n, size) <= _L0_NANOSECONDS
+    )
 
 
 def expected_passes(settings: SearchSettings) -> int:
@@ -122,17 +127,18 @@ class _Search:
             if other and self.ledger.prefers(other, terms):
                 terms = other
 
-    def start_simple(self) -> None:
-        """Solve the bare variables first. Later, near copies of them would crowd them out of the pool."""
+    def try_bare_variables(self) -> None:
+        """Solve the bare variables on their own. In the whole space, near copies crowd them out of the pool."""
         nodes = self.space.nodes
-        self.shortlist.refill(
-            self.problem.start[0], (), Space(nodes, (Listing(pack(0, np.arange(len(nodes.variables)))),))
-        )
-        self.grow((), self.reach, whole=False)
+        bare = _Search(Space(nodes, (Listing(pack(0, np.arange(len(nodes.variables)))),)), self.problem)
+        bare.extend((), whole=True)
+        bare.grow((), self.reach, whole=False)
         for size in range(2, self.largest + 1):
-            self.swap(self.ledger.best(size), whole=False)
             if size <= 3:
-                self.solve(size)
+                bare.solve(size)
+            bare.swap(bare.ledger.best(size), whole=False)
+        for terms in filter(None, bare.ledger.leaders(self.largest)):
+            self.ledger.enter(terms)
 
     def start_from_each_term(self) -> None:
         """Overshoot from single terms of the best descriptor, and extend the best smaller ones."""
@@ -159,7 +165,7 @@ class _Search:
 
     def solve(self, size: int) -> None:
         """Exact l0 on as many of the most promising candidates as the budget of subsets allows."""
-        keys = self.ledger.promising(size, pool_room(size))
+        keys = self.ledger.promising(size, pool_room(size, len(self.problem)))
         if self._solved.get(size) == keys.tobytes():
             return
         self._solved[size] = keys.tobytes()
@@ -185,7 +191,11 @@ class _Search:
         ranked = self.ledger.ranked(self.largest, settings.n_best)
         pool = Pool.of(self.space.nodes, self.problem, self.ledger.promising(len(ranked), 30))
         if settings.same_sign:  # left-out errors are those of free fits, so the constraint needs l0's ranking
-            pool = Pool.of(self.space.nodes, self.problem, self.ledger.promising(len(ranked), 120 // self.largest))
+            pool = Pool.of(
+                self.space.nodes,
+                self.problem,
+                self.ledger.promising(len(ranked), max(120 // self.largest, self.largest + 3)),
+            )
             ranked = solve_sizes(self.space, self.problem, pool, len(ranked))
         scores = np.sqrt(self.problem.start[0].project(self.space.nodes.evaluate(pool.keys)).scores)
         return Outcome(ranked, pool.keys, scores, [] if settings.same_sign else self.ledger.front(len(ranked)))

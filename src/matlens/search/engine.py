@@ -92,8 +92,11 @@ def pose(
     if not len(rows):
         raise InputError("Every sample weight is zero. At least a few rows need a positive one.")
     distinct = np.unique(values[rows], axis=0, return_inverse=True)[1].ravel()
-    labels = groups[rows] if len(np.unique(groups[rows])) >= _FEW_GROUPS else distinct
-    related = labels if families is None or labels is distinct or not _are_many(families[rows]) else families[rows]
+    n_groups = len(np.unique(groups[rows]))
+    labels = groups[rows] if n_groups >= selection.SIZE_FOLDS else distinct
+    related = labels if n_groups >= _FEW_GROUPS else distinct
+    if families is not None and _are_many(families[rows]):
+        related = families[rows]
     order = np.lexsort((labels, related, tasks[rows]))
     rows = rows[order]
     room = max(len(np.unique(distinct[tasks[rows] == task])) for task in np.unique(tasks[rows])) - 2

@@ -48,7 +48,8 @@ def fit_formulas(nodes: Nodes, problem: Problem, terms: Terms, targets: Sequence
 
 def digits(numbers: Floats, design: Floats, rmse: float) -> int:
     """The fewest digits with which no row's prediction moves by over a thousandth of the error."""
-    tolerance = max(1e-3 * rmse, 1e-10 * np.abs(numbers @ design).max())
+    fitted = numbers @ design
+    tolerance = max(1e-3 * rmse, 1e-10 * np.ptp(fitted), 1e-15 * np.abs(fitted).max())
     for count in _DIGITS:
         rounded = np.array([float(f"{number:.{count}g}") for number in numbers])
         if np.abs((rounded - numbers) @ design).max() <= tolerance:

@@ -7,7 +7,7 @@ is also where the largest error, the sign constraint and the limit on inputs are
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, islice, takewhile
 from math import comb, prod
 
 import numpy as np
@@ -22,6 +22,7 @@ from matlens.search.problem import Problem
 _UNIT_SUBSETS = 1e9
 _SHARED_SUBSETS = 2e7
 _MOST_UNITS = 1e5
+_WORK_BETWEEN_PAUSES = 10**8
 # The Gram matrix gives squared errors, as shares of the whole, to about this.
 _ROUNDING = 1e-11
 
@@ -47,19 +48,22 @@ def best_subsets(nodes: Nodes, problem: Problem, pool: Pool, size: int, count: i
 
     Ties go to the fewest operations, and then to the earliest members.
     """
-    runtime = current()
+    runtime, count = current(), min(count, comb(len(pool), size))
     task = _Task(problem, size, count, nodes.sources(pool.keys) if problem.settings.max_inputs else None)
     best, losses = _none(size)
     if size == 1:
         best = np.arange(len(pool))[:, None]
         return _ranked(pool, best, _losses(pool, task, best), count)[0]
     block = max(1, runtime.worker_memory // (16 * (size - 1) * len(problem.edges) * max(len(pool), 1)))
-    units = list(_units(len(pool), size, block))
+    every = _units(len(pool), size, block)
+    units = [*islice(every, 1), *takewhile(lambda _: not runtime.should_stop(), every)]
     long = comb(len(pool), size) > _UNIT_SUBSETS
     label, key = (f"Subsets of {size}", (pool, task)) if long else ("", None)
     for found in runtime.map(_solve_unit, (pool, task), units, label=label, key=key):
         best, losses = np.concatenate([best, found["subsets"]]), np.concatenate([losses, found["losses"]])
         best, losses = _ranked(pool, best, losses, count)
+        if runtime.stopped and len(best):
+            break
     return best
 
 
@@ -129,7 +133,7 @@ def _ranked(pool: Pool, subsets: Ints, losses: Floats, count: int) -> tuple[Ints
 
 
 class _Scan:
-    """Walks through a unit's subsets in order, pausing when it has found a buffer's worth."""
+    """Walks through a unit's subsets in order, pausing when it has found a buffer's worth or worked for a while."""
 
     def __init__(self, pool: Pool, problem: Problem, ranges: _Ranges, capacity: int) -> None:
         probe, z = problem.start[0], pool.directions
@@ -153,7 +157,7 @@ class _Scan:
         """The next subsets that leave at most ``limit`` of the squared error, and what they leave."""
         tables = (self.gram, self.place, self.dots, self.norms, self.ranges)
         n_found = _scan(*tables, self.index, limit, self.capacity, self.subsets, self.squares)
-        self.finished = n_found < self.capacity
+        self.finished = self.index[0] == len(self.place)
         return self.subsets[:n_found] + self.offset, self.squares[:n_found]
 
 
@@ -172,6 +176,8 @@ def _scan(
 ) -> int:
     """Go on from the members in ``index``, or from the start if they are -1; return how many were found.
 
+    At the end of the ranges, ``index[0]`` becomes the number of columns.
+
     At depth d, ``factors`` holds the rows of a Cholesky factor for the members before d, and ``norms`` and
     ``dots`` what is left of each later column's squared length and product with the target.
     """
@@ -183,7 +189,7 @@ def _scan(
         for j in range(n_columns):
             dots[0, t, j], norms[0, t, j] = all_dots[t, j], all_norms[t, j]
     left, row, gain = np.ones(deepest + 2), np.empty(n_columns), np.empty(n_columns)
-    resuming, depth, n_found = index[0] >= 0, 0, 0
+    resuming, depth, n_found, work = index[0] >= 0, 0, 0, 0
     if not resuming:
         index[0] = ranges[0, 0] - 1
     while depth >= 0:
@@ -231,6 +237,8 @@ def _scan(
                     subsets[n_found, d] = index[d]
                 subsets[n_found, deepest + 1], squares[n_found] = last, left[depth + 1] - gain[last]
                 n_found += 1
-        if n_found >= capacity:
-            break
+        work += n_columns - i + 50
+        if n_found >= capacity or work > _WORK_BETWEEN_PAUSES:
+            return n_found
+    index[0] = n_columns
     return n_found

@@ -89,7 +89,9 @@ class Ledger:
         counts = self.nodes.n_operations(candidates) + self.nodes.n_operations(np.array(held, dtype=np.int64)).sum()
         errors = share * (left_out + _PRICE_OF_LEVERAGE * training * leverage / self._n_groups)
         wildness = self._stretch.wildness(candidates, columns[usable]) + self._stretch.total(held)
-        prices = _PRICE_OF_OPERATION * counts / self._n_groups + _PRICE_OF_WILDNESS * wildness * share * training
+        prices = _PRICE_OF_OPERATION * counts / self._n_groups + _PRICE_OF_WILDNESS * wildness * self._least_share(
+            probe, share, projection.dots[usable]
+        )
         losses = np.round(np.log(errors + 1e-13 * share + EXACT) + prices, 9)
         order = np.lexsort((candidates, counts, losses))
         self._steps += 1
@@ -150,6 +152,12 @@ class Ledger:
                 front.append(entry.terms)
                 least = error
         return front
+
+    def _least_share(self, probe: Probe, share: float, dots: Floats) -> Floats:
+        """For each candidate, the share of the squared error that it leaves in the task that it fits best."""
+        whole, left = (self.problem.per_task(np.square(own.residual)) for own in (self.problem.start[0], probe))
+        varied = whole > EXACT
+        return np.asarray((share * (left - np.square(dots))[:, varied] / whole[varied]).min(axis=1).clip(0))
 
     def _is_exact_fit(self, terms: Terms) -> bool:
         return self.problem.probe(self.nodes.evaluate(np.array(terms, dtype=np.int64)))[1] < EXACT

@@ -16,7 +16,7 @@ EXACT = 1e-17
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Targets with their weights, in rows sorted by task, then by family and group.
+    """Targets with their weights, in rows sorted by task and then by family, or else by group.
 
     Attributes:
         weights: Positive sample weights.
@@ -68,7 +68,8 @@ class Problem:
         spread = np.ones(len(totals))
         if self.settings.task_weighting == "scaled" and len(totals) > 1:
             centred = self.target - self.per_row(self.per_task(self.scale**2 * self.target))
-            spread = np.sqrt(self.per_task((self.scale * centred) ** 2))
+            spread, size = (np.sqrt(self.per_task((self.scale * part) ** 2)) for part in (centred, self.target))
+            spread = np.where(spread > 1e-12 * size, spread, size)  # a constant task's spread is only rounding
         return np.asarray(1 / np.where(spread > 0, spread, 1) / np.sqrt(len(totals)))
 
     @cached_property

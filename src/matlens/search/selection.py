@@ -18,6 +18,9 @@ Method: TypeAlias = Callable[[Space, Problem], Outcome]
 SIZE_FOLDS = 5
 _TEST_SHARE = 0.1
 _AS_GOOD = 1.02
+# A search on part of the rows undersells the larger sizes, so its test error is blended with its training error,
+# with the weights of Efron's .632 estimator.
+_TEST_WEIGHT = 0.632
 
 
 def by_strategy(method: Method, space: Space, problem: Problem, rng: np.random.Generator) -> Outcome:
@@ -38,16 +41,17 @@ def by_strategy(method: Method, space: Space, problem: Problem, rng: np.random.G
 
 
 def size_errors(method: Method, space: Space, problem: Problem, rng: np.random.Generator) -> Floats:
-    """The test error of each size, shape (folds, sizes), with the search repeated in each fold."""
+    """Each size's estimated error, shape (finished folds, sizes), with the search repeated in each fold."""
     labels, groups = np.unique(problem.groups, return_inverse=True)
     folds = (rng.permutation(len(labels)) % SIZE_FOLDS)[groups]
     tests = [test for fold in np.unique(folds) if (test := _spare_tasks(problem, folds == fold)).any()]
-    errors = np.full((len(tests), problem.settings.largest), np.inf)
     found = current().map(_search_split, (space, problem, method), tests, label="Choosing the size")
-    for row, best, test in zip(errors, found, tests, strict=True):
-        for size in range(len(row)):  # a search that ends early has fitted exactly, or can do no better
-            row[size] = split_errors(space, problem, best[: size + 1][-1:] or [()], [test])[0, 0, 1]
-    return errors
+    errors = []
+    for best, test in zip(found, tests, strict=True):
+        if best:  # a search that ended at fewer terms has fitted exactly, or can do no better
+            sizes = [best[min(size, len(best) - 1)] for size in range(problem.settings.largest)]
+            errors.append(split_errors(space, problem, sizes, [test])[:, 0] @ [1 - _TEST_WEIGHT, _TEST_WEIGHT])
+    return np.reshape(errors, (-1, problem.settings.largest))
 
 
 def choose_size(errors: Floats, gains: Sequence[bool]) -> int:
@@ -67,10 +71,15 @@ def choose_size(errors: Floats, gains: Sequence[bool]) -> int:
 
 def real_gains(space: Space, problem: Problem, descriptors: Sequence[Terms]) -> list[bool]:
     """Whether each descriptor beats the smaller ones by more than the best of the space would on noise."""
-    n_distinct = np.unique(space.nodes.values[: len(space.nodes.variables)], axis=1).shape[1]
+    inputs = np.vstack([space.nodes.values[: len(space.nodes.variables)], problem.tasks])
+    alike = np.unique(inputs, axis=1, return_inverse=True)[1].ravel()
+    # No term can remove the scatter between repeats of one input, so it is left out of the comparison.
+    weighted = problem.scale * problem.start[0].residual
+    scatter = 1 - np.sum(np.bincount(alike, weighted) ** 2 / np.bincount(alike, problem.scale**2))
+    shares = np.array([problem.probe(space.nodes.evaluate(np.array(terms)))[1] for terms in descriptors])
+    shares -= scatter if scatter > 1e-12 else 0
     price = 2 * np.log(len(space) + 1)
-    shares = [problem.probe(space.nodes.evaluate(np.array(terms)))[1] for terms in descriptors]
-    scores = n_distinct * np.log(np.maximum(shares, 1e-300)) + price * np.arange(len(shares))
+    scores = (alike.max() + 1) * np.log(np.maximum(shares, 1e-300)) + price * np.arange(len(shares))
     return [bool(score <= scores[: i + 1].min()) for i, score in enumerate(scores)]
 
 
@@ -97,7 +106,8 @@ def _search_split(shared: tuple[Space, Problem, Method], test: Bools) -> list[Te
     if current().should_stop():
         return []
     train: Ints = np.flatnonzero(~test)
-    return [ranked[0] for ranked in method(space.take(train), problem.take(train)).ranked]
+    outcome = method(space.take(train), problem.take(train))
+    return [] if current().stopped else [ranked[0] for ranked in outcome.ranked]
 
 
 def _random_test_rows(problem: Problem, rng: np.random.Generator) -> Bools:

@@ -12,7 +12,7 @@ from matlens.search.screening import screen
 
 _FROM_PASS = 300
 _FROM_SHORTLIST = 100
-_MOST_VALUES = 2**24
+_MOST_VALUES = 2**22
 _MOST_CANDIDATES = 6000
 
 
@@ -34,9 +34,9 @@ class Shortlist:
         self.present = np.zeros((size, len(problem.edges) - 1))
         self.version = 0
 
-    def refill(self, probe: Probe, held: Terms, part: Space | None = None) -> Ints:
-        """The best candidates of a pass over the whole space or a part of it, which join the shortlist."""
-        keys, _ = screen(part or self.space, self._request(probe, held))
+    def refill(self, probe: Probe, held: Terms) -> Ints:
+        """The best candidates of a pass over the whole space, which join the shortlist."""
+        keys, _ = screen(self.space, self._request(probe, held))
         new = keys[~np.isin(keys, self.keys)]
         places = (self.version + np.arange(len(new))) % max(len(self.keys), 1)
         projection = self.problem.start[0].project(self.space.nodes.evaluate(new))

@@ -8,6 +8,7 @@ from matlens.arrays import Floats, Ints
 from matlens.expressions.families import Listing
 from matlens.expressions.space import Space
 from matlens.runtime import current
+from matlens.search.group_lasso import group_lasso_entries
 from matlens.search.l0 import best_subsets
 from matlens.search.lasso import lasso_pool
 from matlens.search.leaders import Request
@@ -51,7 +52,7 @@ def lasso(space: Space, problem: Problem) -> Outcome:
     """LASSO+l0 (Ghiringhelli et al. 2015): l0 on the first candidates to enter the LASSO path."""
     settings = problem.settings
     pool = Pool.of(space.nodes, problem, lasso_pool(space, problem, max(settings.lasso_pool, settings.largest)))
-    short = len(pool) < min(settings.lasso_pool, len(space))
+    short = len(pool) < min(settings.lasso_pool, len(space)) and not current().stopped
     notes = (f"The LASSO path ended after {len(pool)} candidates had entered.",) if short else ()
     scores = np.sqrt(problem.start[0].project(space.nodes.evaluate(pool.keys)).scores)
     return Outcome(solve_sizes(space, problem, pool, settings.largest), pool.keys, scores, notes=notes)
@@ -73,6 +74,8 @@ def as_terms(pool: Pool, subsets: Ints) -> list[Terms]:
 
 
 def _thinned(space: Space, problem: Problem, pool: Pool) -> Pool:
+    if len(problem.edges) > 2:
+        return pool.take(np.sort(group_lasso_entries(pool, problem, problem.settings.lasso_pool)))
     kept = lasso_pool(Space(space.nodes, (Listing(pool.keys),)), problem, problem.settings.lasso_pool)
     return pool.take(np.flatnonzero(np.isin(pool.keys, kept)))
 

@@ -7,16 +7,16 @@ from matlens.expressions.nodes import Nodes
 from matlens.search.outcome import Terms
 from matlens.search.problem import Problem
 
-_STRETCH = 2.0
+_STRETCH = 3.0
 _MOST_ROWS = 128
 # A variable that keeps one sign goes no nearer to zero than this share of its row's value.
 _LEAST_SHARE = 0.1
 # In standard deviations: a term that stays within the first is tame, and none counts as wilder than the second.
-_TAME, _WILDEST = 8, 1000
+_TAME, _WILDEST = 12, 2000
 
 
 class Stretch:
-    """Made-up inputs with no target: each variable's extreme rows, moved twice as far from the mean."""
+    """Made-up inputs with no target: each variable's extreme rows, moved three times as far from the mean."""
 
     def __init__(self, nodes: Nodes, problem: Problem) -> None:
         self._nodes, self._weights = nodes, problem.weights / problem.weights.sum()
