@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from matlens.arrays import Floats, Ints, State
 from matlens.models.ensemble_design import CONDITION, FAMILIAR, FRACTION, MOMENT, OTHER, OWN, Design
 from matlens.models.gaussian_process import GaussianProcess, fit_process
 from matlens.models.trees import Trees
+from matlens.models.turns import one_at_a_time
 
 MOST_PROCESS_ROWS = 5000
 
@@ -140,18 +142,22 @@ def _forest(lesson: Lesson, columns: Ints, share: float) -> Fitted:
     The conditions are repeated until they are about an eighth of the columns. One among hundreds is so seldom tried
     that a tree would answer with the same alloy's value under another condition.
     """
-    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+    from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
     if len(conditions := lesson.columns(CONDITION)):
         columns = np.concatenate([columns, np.tile(conditions, len(columns) // (8 * len(conditions)))])
 
-    def forest(trial: bool) -> Any:
-        return (ExtraTreesRegressor if lesson.n_classes is None else ExtraTreesClassifier)(
-            round(lesson.by_size(_TRIAL_TREES if trial else _TREES)),
-            max_features=share,
-            min_samples_leaf=1 + len(lesson.target) // 12_000,
-            random_state=lesson.seed,
-        )
+    def forest(matrix: Floats, target: NDArray[Any], weights: Floats, trial: bool) -> Trees:
+        """Grown tree by tree, which, unlike scikit-learn's forest, many threads may do at once."""
+        random, matrix = np.random.RandomState(lesson.seed), np.asfortranarray(matrix, np.float32)
+        learner = ExtraTreeRegressor if lesson.n_classes is None else ExtraTreeClassifier
+        settings = {"max_features": share, "min_samples_leaf": 1 + len(lesson.target) // 12_000}
+        trees = [
+            learner(**settings, random_state=random.randint(2**31 - 1)).fit(matrix, target, weights, check_input=False)
+            for _ in range(round(lesson.by_size(_TRIAL_TREES if trial else _TREES)))
+        ]
+        grown = SimpleNamespace(estimators_=trees, classes_=np.unique(target), n_features_in_=len(columns))
+        return Trees.from_forest(grown, lesson.n_classes)
 
     return _tree_member(lesson, columns, forest)
 
@@ -167,9 +173,9 @@ def _boosting(lesson: Lesson) -> Fitted:
     if (lesson.n_classes or 0) > 2:
         rounds, rate = rounds * max(0.2, 2 / (lesson.n_classes or 0)), 0.1
 
-    def booster(trial: bool) -> Any:
+    def booster(matrix: Floats, target: NDArray[Any], weights: Floats, trial: bool) -> Trees:
         speed = _TRIAL_SPEED if trial else 1
-        return (HistGradientBoostingRegressor if lesson.n_classes is None else HistGradientBoostingClassifier)(
+        learner = (HistGradientBoostingRegressor if lesson.n_classes is None else HistGradientBoostingClassifier)(
             max_iter=round(rounds / speed),
             learning_rate=rate * speed,
             max_leaf_nodes=int(np.clip(n_rows // 110, 8, 48)),
@@ -180,6 +186,8 @@ def _boosting(lesson: Lesson) -> Fitted:
             early_stopping=False,
             random_state=lesson.seed,
         )
+        with one_at_a_time:
+            return Trees.from_booster(learner.fit(matrix, target, weights), lesson.n_classes)
 
     return _tree_member(replace(lesson, matrix=_snapped(lesson.matrix, n_bins)), columns, booster)
 
@@ -198,13 +206,12 @@ def _snapped(matrix: Floats, n_bins: int) -> Floats:
     return snapped
 
 
-def _tree_member(lesson: Lesson, columns: Ints, learner: Callable[[bool], Any]) -> Fitted:
+def _tree_member(lesson: Lesson, columns: Ints, learn: Callable[..., Trees]) -> Fitted:
     """The folds are predicted by a quicker trial version of the learner."""
 
     def fit(rows: Ints, trial: bool) -> TreeMember:
-        fitted = learner(trial).fit(lesson.matrix[np.ix_(rows, columns)], lesson.target[rows], lesson.weights[rows])
-        convert = Trees.from_forest if hasattr(fitted, "estimators_") else Trees.from_booster
-        return TreeMember(columns, convert(fitted, lesson.n_classes))
+        data = lesson.matrix[np.ix_(rows, columns)], lesson.target[rows], lesson.weights[rows]
+        return TreeMember(columns, learn(*data, trial))
 
     rows = np.arange(len(lesson.target))
     return fit(rows, False), [fit(np.delete(rows, fold), True).predict(lesson.matrix[fold]) for fold in lesson.folds]
