@@ -90,7 +90,7 @@ def _units(n_columns: int, size: int, block: int) -> Iterator[_Ranges]:
 def _solve_unit(shared: tuple[Pool, _Task], ranges: _Ranges) -> State:
     pool, task = shared
     best, losses = _none(task.size)
-    if ranges[0][0] > 0 and current().should_stop():
+    if any(first for first, _ in ranges) and current().should_stop():
         return {"subsets": best, "losses": losses}
     keep, limit = 2 * task.count + 16, np.inf
     scan = _Scan(pool, task.problem, ranges, 4 * keep + 256)

@@ -17,7 +17,7 @@ Method: TypeAlias = Callable[[Space, Problem], Outcome]
 
 SIZE_FOLDS = 5
 _TEST_SHARE = 0.1
-_AS_GOOD = 1.02
+_AS_GOOD = 1.01
 # A search on part of the rows undersells the larger sizes, so its test error is blended with its training error,
 # with the weights of Efron's .632 estimator.
 _TEST_WEIGHT = 0.632
@@ -55,7 +55,7 @@ def size_errors(method: Method, space: Space, problem: Problem, rng: np.random.G
 
 
 def choose_size(errors: Floats, gains: Sequence[bool]) -> int:
-    """The smallest size whose mean test error is within 2% of the best.
+    """The smallest size whose mean test error is within 1% of the best.
 
     Args:
         errors: Test errors, shape (folds, sizes).
@@ -79,8 +79,8 @@ def real_gains(space: Space, problem: Problem, descriptors: Sequence[Terms]) -> 
     shares = np.array([problem.probe(space.nodes.evaluate(np.array(terms)))[1] for terms in descriptors])
     shares -= scatter if scatter > 1e-12 else 0
     price = 2 * np.log(len(space) + 1)
-    scores = (alike.max() + 1) * np.log(np.maximum(shares, 1e-300)) + price * np.arange(len(shares))
-    return [bool(score <= scores[: i + 1].min()) for i, score in enumerate(scores)]
+    scores = (alike.max() + 1) * np.log(np.maximum(shares, 1e-300))
+    return [bool(score + price < scores[:i].min(initial=np.inf)) for i, score in enumerate(scores)]
 
 
 def split_errors(space: Space, problem: Problem, descriptors: Sequence[Terms], tests: Sequence[Bools]) -> Floats:

@@ -26,7 +26,7 @@ def sisso(space: Space, weighted: Problem) -> Outcome:
     # Screening is by Pearson correlation and counts all rows alike, whatever the fit does.
     pearson = problem.with_settings(fit_intercept=True, task_weighting="rows")
     pool = Pool.of(nodes, problem, np.empty(0, dtype=np.int64))
-    residual, scores = problem.target, np.empty(0)
+    residual, share, scores = problem.target, 1.0, np.empty(0)
     ranked: list[list[Terms]] = []
     for size, n_screened in enumerate(settings.screened(), start=1):
         probe, _ = pearson.probe_for(residual * pearson.per_row(pearson.importance), pearson.scale[None])
@@ -39,8 +39,9 @@ def sisso(space: Space, weighted: Problem) -> Outcome:
         subsets = best_subsets(nodes, problem, chosen, size, settings.n_best)
         if not len(subsets):
             break
-        ranked.append(as_terms(chosen, subsets))
-        residual, share = _residual(problem, chosen, subsets[0])
+        before, (residual, share) = share, _residual(problem, chosen, subsets[0])
+        if share < before or not current().stopped:  # a size that was cut short may be worse than the last
+            ranked.append(as_terms(chosen, subsets))
         if share < EXACT or current().should_stop():
             break
     if settings.whole_pool:
