@@ -203,7 +203,7 @@ def _regression(entries: Entries, ntask: int, desc_dim: int) -> dict[str, Any]:
     }
     if settings["method_so"] == "L0":
         entries.pass_over("the method is L0", "nl1l0", "L1para.weighted", *LASSO_KEYS)
-    entries.pass_over("the LASSO path is followed exactly, with no grid or tolerance", *LASSO_KEYS)
+    entries.pass_over("matlens has its own LASSO solver", *LASSO_KEYS)
     return settings | {
         "nl1l0": entries.take("nl1l0", whole(desc_dim), 30),
         "weighted": entries.take("L1para.weighted", logical, False),

@@ -6,6 +6,8 @@ One thread also means one order of summation: the number of workers cannot chang
 import os
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -65,6 +67,19 @@ class _SingleThreaded:
         own = self._environment.get(f"{library.internal_api.upper()}_NUM_THREADS")
         asked = own or self._environment.get("OMP_NUM_THREADS", "")
         return int(asked) if asked.isdecimal() else core_limit()
+
+
+@contextmanager
+def jax_threads(count: int) -> Iterator[None]:
+    """JAX has one pool for all workers. It reads the size when it first computes, and keeps it from then on."""
+    if "PJRT_NPROC" in os.environ:
+        yield
+        return
+    os.environ["PJRT_NPROC"] = str(count)
+    try:
+        yield
+    finally:
+        os.environ.pop("PJRT_NPROC", None)
 
 
 @lru_cache(maxsize=1)

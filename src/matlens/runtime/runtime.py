@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from matlens.errors import InputError, unknown
 from matlens.runtime import limits
 from matlens.runtime.checkpoints import Checkpoints, Journal
-from matlens.runtime.native_threads import single_threaded
+from matlens.runtime.native_threads import jax_threads, single_threaded
 from matlens.runtime.progress import Progress, Tally
 from matlens.runtime.stopping import Reason, Stop
 
@@ -107,6 +107,7 @@ class Runtime:
             if self._scheduler is not None:
                 self._cluster = stack.enter_context(closing(self._connect()))
             stack.enter_context(single_threaded)
+            stack.enter_context(jax_threads(self._threads))
             stack.enter_context(self._stop.on_interrupt())
             stack.callback(_current.reset, _current.set(self))
             self._exit = stack.pop_all()
