@@ -75,7 +75,7 @@ def accuracy(name: str, table: pd.DataFrame, cache: Path) -> Iterator[list[str]]
         )
         predicted = np.concatenate(parts)[np.argsort(np.argsort(folds, kind="stable"))]
         values = Score.of(problem, folds, predicted).folds[case.metric]
-        figures = f"{values.mean():.4g} ± {values.std():.2g}", f"{np.mean(seconds):.1f}"
+        figures = f"{values.mean():.4g} ± {values.std():.3g}", f"{np.mean(seconds):.1f}"
         yield [name, f"{len(data):,}", f"`{split}`", case.metric.upper(), *figures]
 
 
