@@ -85,7 +85,7 @@ def checked_layer(layer: dict[str, Any], shape: tuple[int, int]) -> dict[str, An
     weight, bias = (np.asarray(layer[part], np.float32) for part in ("weight", "bias"))
     if weight.shape != shape or bias.shape != (shape[0], 1) or not np.isfinite(weight + bias).all():
         raise ValueError(f"A layer of the network should hold {shape[0]} x {shape[1]} finite weights.")
-    return {"weight": weight, "bias": bias}
+    return {"bias": bias, "weight": weight}
 
 
 def load_encoder(source: str | Path) -> Encoder:

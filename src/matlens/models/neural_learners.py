@@ -13,6 +13,7 @@ from scipy.special import softmax
 
 from matlens.arrays import Floats, State
 from matlens.models.trees import Trees
+from matlens.models.turns import one_at_a_time
 
 LEARNERS = ("forest", "ridge", "lasso", "svm", "neighbours")
 _NEIGHBOURS = 5
@@ -28,7 +29,9 @@ def fit_learner(
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
         forest = (RandomForestRegressor if n_classes is None else RandomForestClassifier)(random_state=seed)
-        return Trees.from_forest(forest.fit(x, target, weights), n_classes).to_state()
+        with one_at_a_time:
+            forest.fit(x, target, weights)
+        return Trees.from_forest(forest, n_classes).to_state()
     weights = np.ones(len(x)) if weights is None else weights / weights.mean()
     outcomes = target[:, None] if n_classes is None else np.eye(n_classes)[target]
     if learner == "neighbours":
@@ -69,7 +72,8 @@ def _fit_line(learner: str, x: Floats, outcome: Floats, weights: Floats, seed: i
     else:
         # Fractions total 1, so they are collinear; a looser tolerance lets the descent end on them.
         line = LassoCV(cv=KFold(min(5, len(x)), shuffle=True, random_state=seed), tol=1e-3, max_iter=20_000)
-    line.fit(x, (outcome - centre) / spread, sample_weight=weights)
+    with one_at_a_time:
+        line.fit(x, (outcome - centre) / spread, sample_weight=weights)
     return np.append(line.coef_ * spread, line.intercept_ * spread + centre)
 
 
