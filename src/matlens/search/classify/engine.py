@@ -52,18 +52,14 @@ def discover_classes(
     problem, values = pose(values, codes, settings, groups, weights, tasks)
     space = build_space(variables, values, settings.for_classes(variables, len(problem)))
     cost_of(space, problem.settings, len(targets))
-    hulls = settings.method == "sisso"
-    if len(space) and max(map(len, problem.classes)) > 1:
-        outcome = (sisso if hulls else deep)(space, problem)
-    else:
-        outcome = Outcome([], np.empty(0, dtype=np.int64), np.empty(0))
+    outcome = _outcome(space, problem)
     best = [ranked[0] for ranked in outcome.ranked]
     gains = real_gains(space, problem, best)
     calibration = _calibration(space, problem, len(best), seed)
     n_terms = max(len(best), 1)
     if settings.n_terms is None:
         n_terms = choose_size(calibration.errors if calibration else np.empty((0, n_terms)), gains)
-    domains = Domains.of(problem) if hulls else None
+    domains = Domains.of(problem) if settings.method == "sisso" else None
 
     def boundaries(terms: Terms) -> tuple[Boundary, ...]:
         columns = space.nodes.evaluate(np.array(terms, dtype=np.int64))
@@ -77,6 +73,12 @@ def discover_classes(
     pool = tuple(map(space.nodes.expression, outcome.pool.tolist()))
     notes = (*space_notes(variables, settings), *_notes(problem, settings, best))
     return Discovery(ranked, front, pool, tuple(outcome.pool_scores.tolist()), n_terms, tuple(gains), len(space), notes)
+
+
+def _outcome(space: Space, problem: ClassProblem) -> Outcome:
+    if not len(space) or max(map(len, problem.classes)) < 2:
+        return Outcome([], np.empty(0, dtype=np.int64), np.empty(0))
+    return (sisso if problem.settings.method == "sisso" else deep)(space, problem)
 
 
 def _calibration(space: Space, problem: ClassProblem, largest: int, seed: int) -> Calibration | None:

@@ -45,7 +45,8 @@ def fit_logistic(
     mercy: float = MERCY,
 ) -> Fit:
     """Fit columns of shape (columns, rows), going on from the coefficients of the first few of them."""
-    all_coefficients, loss, left_out = [], 0.0, 0.0
+    all_coefficients: list[Floats] = []
+    loss = left_out = 0.0
     group_edges = problem.plain.group_edges
     for task, rows in enumerate(problem.task_rows):
         design = np.ones((len(columns) + 1, rows.stop - rows.start))

@@ -34,12 +34,16 @@ class Domains:
         """The classes, or only their ``counted`` rows. Against a class that is not convex, a hull has all rows."""
         shuffled = np.random.default_rng(0).permutation(len(problem))  # hulls in space are built fastest unsorted
         numbers: dict[tuple[int, int, bool], int] = {}
-        parts, pairs = [], []
+        parts: list[Ints] = []
+        pairs = []
 
         def number(task: int, member: int, whole: bool) -> int:
             chosen = (problem.tasks == task) & (problem.members == member)
-            whole = whole or counted is None
-            rows = shuffled[(chosen if whole or counted is None else chosen & counted)[shuffled]]
+            if counted is None:
+                whole = True
+            elif not whole:
+                chosen &= counted
+            rows = shuffled[chosen[shuffled]]
             if len(rows) and numbers.setdefault((task, member, whole), len(numbers)) == len(parts):
                 parts.append(rows)
             return numbers.get((task, member, whole), -1)
@@ -82,7 +86,7 @@ class Domains:
         if len(sizes) < 2:
             return np.asarray(sizes.sum(axis=0))
         worst = sizes.max(axis=0)
-        return np.where(worst < 0, worst, sizes.clip(min=0).mean(axis=0))
+        return np.asarray(np.where(worst < 0, worst, sizes.clip(min=0).mean(axis=0)))
 
 
 def in_overlap(points: Floats, members: Ints, convex: tuple[bool, ...], width: float) -> Bools:

@@ -201,7 +201,7 @@ def _straddles(one: Floats, i: int, two: Floats, j: int) -> bool:
     start, end = _turn(one, i, two[j, 0], two[j, 1]), _turn(one, i, two[j + 1, 0], two[j + 1, 1])
     dx, dy = one[i + 1, 0] - one[i, 0], one[i + 1, 1] - one[i, 1]
     rounding = 1e-12 * (abs(dx * (two[j + 1, 1] - two[j, 1])) + abs(dy * (two[j + 1, 0] - two[j, 0])))
-    return min(start, end) < -rounding and max(start, end) > rounding
+    return bool(min(start, end) < -rounding and max(start, end) > rounding)
 
 
 @kernel

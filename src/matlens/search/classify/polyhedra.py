@@ -17,7 +17,8 @@ def within_polyhedron(points: Floats, others: Floats, width: float) -> Bools:
     points, others = (np.array(part, dtype=float, order="C") for part in (points, others))
     faces, planes = np.empty((2 * len(points) + 4, 3), dtype=np.int64), np.empty((2 * len(points) + 4, 7))
     n_faces = _hull(points, faces, planes)
-    return np.array([n_faces > 0 and _holds(points, faces, planes[:n_faces], *point, width) for point in others], bool)
+    held = [n_faces > 0 and _holds(points, faces, planes[:n_faces], x, y, z, width) for x, y, z in others]
+    return np.array(held, dtype=np.bool_)
 
 
 @kernel
@@ -108,15 +109,15 @@ def _hull(points: Floats, faces: Ints, planes: Floats) -> int:
 @kernel
 def _tetrahedron(points: Floats, faces: Ints, planes: Floats) -> float:
     """Make four faces from points far apart; the volume of the bounding box, or 0 if the points lie in a plane."""
-    a = b = c = d = np.int64(0)
+    a = b = c = d = 0
     extents = np.empty(3)
     for axis in range(3):
-        a = b = np.int64(0)
+        a = b = 0
         for i in range(len(points)):
             a = i if points[i, axis] < points[a, axis] else a
             b = i if points[i, axis] > points[b, axis] else b
         extents[axis] = points[b, axis] - points[a, axis]
-    volume, widest, highest, first = extents[0] * extents[1] * extents[2], 0.0, 0.0, np.int64(0)
+    volume, widest, highest, first = extents[0] * extents[1] * extents[2], 0.0, 0.0, 0
     for i in range(len(points)):
         _set_face(points, faces, planes, first, a, b, i)
         area = abs(planes[0, 0]) * extents[0] + abs(planes[0, 1]) * extents[1] + abs(planes[0, 2]) * extents[2]

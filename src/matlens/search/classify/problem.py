@@ -41,9 +41,8 @@ class ClassProblem:
 
     def take(self, rows: Ints) -> "ClassProblem":
         """The problem on the given rows, which must be in rising order and leave no task empty."""
-        arrays = (self.members, self.counts, self.weights, self.tasks, self.groups)
-        members, counts, weights, tasks, groups = (array[rows] for array in arrays)
-        return ClassProblem(members, counts, weights, tasks, groups, self.classes, self.settings)
+        arrays = self.members[rows], self.counts[rows], self.weights[rows], self.tasks[rows], self.groups[rows]
+        return ClassProblem(*arrays, self.classes, self.settings)
 
     def regression(self, target: Floats, weights: Floats) -> Problem:
         """A weighted least-squares problem on the same rows."""

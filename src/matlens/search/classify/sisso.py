@@ -90,7 +90,7 @@ def best_subsets(nodes: Nodes, problem: ClassProblem, keys: Ints, size: int, cou
     scan = _Scan(domains, columns, nodes.n_operations(keys), sources, max_inputs, size, count)
     units = list(_units(len(keys), size, len(domains.rows)))
     label, key = (f"Subsets of {size}", scan) if len(units) > 1 else ("", None)
-    best = np.empty((0, 3 + size))
+    best: Floats = np.empty((0, 3 + size))
     for found in current().map(_solve_unit, scan, units, label=label, key=key):
         best = _ranked([best, found["best"]], count)
     return best[:, 3:].astype(np.int64)
@@ -152,7 +152,8 @@ def _calls(scan: _Scan, first: int, last: int) -> Iterator[tuple[list[int], Ints
 
 def _solve_unit(scan: _Scan, unit: tuple[int, int]) -> State:
     """The best subsets as rows of count, size, operations and members."""
-    best, limit = np.empty((0, 3 + scan.size)), np.inf
+    best: Floats = np.empty((0, 3 + scan.size))
+    limit = np.inf
     for prefix, later in _calls(scan, *unit):
         if scan.size > 1 and (unit[0] or len(best)) and current().should_stop():
             break
