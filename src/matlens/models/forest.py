@@ -9,6 +9,7 @@ from matlens.arrays import Floats, State
 from matlens.features.inputs import Inputs
 from matlens.materials.elements import ATOMIC_NUMBERS, SYMBOLS
 from matlens.models.trees import Trees
+from matlens.models.turns import one_at_a_time
 
 
 class ForestModel:
@@ -30,7 +31,9 @@ class ForestModel:
         self.scales_ = _scales(inputs.columns)
         learner = RandomForestRegressor if self.n_classes is None else RandomForestClassifier
         forest = learner(random_state=self.seed, min_samples_leaf=self._min_samples_leaf)
-        self.trees_ = Trees.from_forest(forest.fit(self._matrix(inputs), target, weights), self.n_classes)
+        with one_at_a_time:
+            forest.fit(self._matrix(inputs), target, weights)
+        self.trees_ = Trees.from_forest(forest, self.n_classes)
         return self
 
     def predict(self, inputs: Inputs) -> Floats:
