@@ -186,6 +186,12 @@ def test_molten_and_unseen_alloys_are_warned_of_or_skipped(strength):
     assert found.table.empty and found.summary() == ["0 of 1 candidate passed (a warning removed 1)."]
 
 
+def test_the_second_models_own_warnings_are_marked(strength, measured):
+    narrow = fitted(measured[~measured["formula"].str.contains("W")], "strain", split="none")
+    [warning] = matlens.screen(strength, "Mo,W,Re", equiatomic=True, conditions=HOT, second=narrow).table["warning"]
+    assert warning.startswith("unseen element Re") and "; second model: unseen element W, Re" in warning
+
+
 def test_listed_candidates_keep_their_columns_and_bad_rows_are_named(strength):
     listed = pd.DataFrame({"id": list("abc"), "formula": ["NbTi", "Qq3", "MoW"], "T (K)": [300, 300, 400]})
     found = matlens.screen(strength, candidates=listed, conditions={"state": "aged"})

@@ -37,13 +37,17 @@ def _checks(batch: Batch) -> pd.DataFrame:
     """The first model's warnings and nearest measurements, with what the reader and the second model have to say."""
     checks = [subject.predictor.domain.check(*batch.judged(which)) for which, subject in enumerate(batch.subjects)]
     parts = [list(checks[0]["warning"])]
-    parts += [[text and f"second model: {text}" for text in second["warning"]] for second in checks[1:]]
+    parts += [list(map(_only_of_second, parts[0], second["warning"])) for second in checks[1:]]
     if (problems := batch.inputs().problems) is not None:
         parts.append([text.rstrip(".") for text in problems])
     if isinstance(batch.candidates, Listed):
         rows = batch.candidates.frame(batch.numbers)["row"] - 1
         parts.append([batch.candidates.rows[0].warnings[row] for row in rows])
     return checks[0].assign(warning=["; ".join(filter(None, texts)) for texts in zip(*parts, strict=True)])
+
+
+def _only_of_second(first: str, second: str) -> str:
+    return "; ".join(f"second model: {text}" for text in second.split("; ") if text and text not in first)
 
 
 def _agreement(plan: ScreenPlan, batch: Batch, rivals: dict[str, Floats], sample: Batch) -> list[str]:
