@@ -12,7 +12,7 @@ from matlens.materials.elements import SYMBOLS
 from matlens.materials.material import Material
 from matlens.materials.neighbours import Sites, pairs_within
 
-MAX_ATOMS = 500_000
+MAX_ATOMS = 100_000  # finding five shells takes about 20 kB for each
 _MAX_EXTENT = 1e5  # Å
 _CLOSEST = 0.5  # Å; the shortest real bond, in H2, is 0.74
 _CLOSEST_SHARE = 0.4  # of the sum of two covalent radii
