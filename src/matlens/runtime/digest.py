@@ -14,8 +14,9 @@ import numpy as np
 def digest(value: object) -> str:
     """Thirty-two hex digits that identify a value by its content.
 
-    It may be made of arrays, data frames, numbers, text, ranges, containers, dataclasses and objects with a
-    ``to_state`` method. Lists and tuples count as the same, as do NumPy's and Python's numbers.
+    It may be made of arrays, data frames, numbers, text, ranges, containers, dataclasses and other objects,
+    which count by their state or attributes. A function counts by its name alone.
+    Lists and tuples count as the same, as do NumPy's and Python's numbers.
 
     >>> digest({"rows": np.arange(3), "seed": 1}) == digest({"seed": np.int64(1), "rows": np.arange(3)})
     True
@@ -57,4 +58,8 @@ def _parts(value: Any) -> tuple[str, list[Any]]:
         return "frame", [(name, column.to_numpy()) for name, column in value.items()]
     if hasattr(value, "to_state"):
         return type(value).__name__, [value.to_state()]
+    if callable(value) and hasattr(value, "__name__"):
+        return "function", [value.__name__]
+    if hasattr(value, "__dict__"):
+        return type(value).__name__, [vars(value)]
     raise TypeError(f"A {type(value).__name__} cannot identify work for a checkpoint.")
