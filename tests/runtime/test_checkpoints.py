@@ -1,5 +1,6 @@
 import time
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -129,6 +130,7 @@ def test_digests_tell_different_values_apart():
     values = [
         *(None, 1, 1.0, "1", True, [1], [[1]], [1, []], [[1], []], ["a", "b"], ["a';'b"], {"a": 1}, {1}),
         *(np.zeros(2), np.zeros((1, 2)), np.zeros(2, int), np.zeros(0), np.array(["a", None]), range(2)),
+        *(np.add, np.exp, SimpleNamespace(a=1), SimpleNamespace(a=2)),
         *(Settings(1), Settings(2), pd.DataFrame({"a": ["x"]}), pd.DataFrame({"b": ["x"]})),
     ]
     assert len(set(map(digest, values))) == len(values)

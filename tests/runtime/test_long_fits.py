@@ -3,6 +3,7 @@
 import errno
 import functools
 import json
+import math
 import os
 import shutil
 import signal
@@ -12,9 +13,13 @@ import zipfile
 
 import pytest
 
+import matlens
 from matlens.cli import main
 from matlens.evaluation import validation
 from matlens.runtime import checkpoints
+from matlens.search import l0, screening
+from matlens.search.classify import hull_screening
+from matlens.search.classify import sisso as class_sisso
 
 # Each forked child runs the command and is killed as its nth file is about to appear.
 KILLER = """
@@ -118,6 +123,25 @@ def test_ctrl_c_keeps_finished_folds_and_only_the_same_job_goes_on(tmp_path, com
     assert status(*command, "--out", tmp_path, "--resume") == 0
     assert folds.started == [2, 3]
     assert outcome(tmp_path) == outcome(unbroken)
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_the_parts_of_one_long_search_are_saved_and_used_again(tmp_path, planted, folds, monkeypatch, classes):
+    for module in (screening, hull_screening):
+        monkeypatch.setattr(module, "_LONG_PASS", 0)
+    monkeypatch.setattr(l0, "_UNIT_SUBSETS", 0)
+    monkeypatch.setattr(class_sisso, "_UNIT_WORK", {1: math.inf, 2: 2000})
+    target = (planted.y > planted.y.median()).astype(int) if classes else planted.y
+    kind = matlens.FormulaClassifier if classes else matlens.FormulaRegressor
+
+    def search():
+        with matlens.Runtime(jobs=1, checkpoints=tmp_path, resume=True):
+            model = kind(n_terms=2, method="sisso", space="depth1").fit(planted.drop(columns="y"), target)
+        return model.predict(planted.drop(columns="y")).tolist(), contents(tmp_path)
+
+    first = search()
+    assert len({path.name.split("-")[0] for path in first[1]}) >= 3  # two passes and l0
+    assert search() == first
 
 
 @pytest.mark.parametrize("room", [0, 3, "until the model file"])
