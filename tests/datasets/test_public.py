@@ -113,10 +113,7 @@ def test_a_pickle_that_names_a_class_is_refused_whatever_its_checksum(site):
 
 
 def test_each_glass_gives_a_row_per_process(site):
-    lines = [
-        f"02 {metal}$_{{9.5}}$Zr$_{{90.5}}$ [{kind}][07]"
-        for metal, kind in zip(METALS, "abc" * 4, strict=True)
-    ]
+    lines = [f"02 {metal}$_{{9.5}}$Zr$_{{90.5}}$ [{kind}][07]" for metal, kind in zip(METALS, "abc" * 4, strict=True)]
     site.publish("glass", pickle.dumps(["01 Rf$_{100}$ [c][00]", *lines]))
     table = datasets.glass()
     assert list(table["formula"][:3]) == ["Al9.5Zr90.5", "Al9.5Zr90.5", "Co9.5Zr90.5"]

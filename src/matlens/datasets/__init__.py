@@ -9,7 +9,21 @@ a checksum. On a machine without a network, set ``MATLENS_DATA_MIRROR`` to a fol
 # Hardness of high-entropy alloys
 """
 
+from matlens.datasets.bundled import alloys, group_iv, group_iv_parents, group_iv_tables
 from matlens.datasets.catalogue import NAMES, credit, describe
 from matlens.datasets.public import ag_pd, glass, hardness, phase, yield_strength
 
-__all__ = ["NAMES", "ag_pd", "credit", "describe", "glass", "hardness", "phase", "yield_strength"]
+__all__ = [
+    "NAMES",
+    "ag_pd",
+    "alloys",
+    "credit",
+    "describe",
+    "glass",
+    "group_iv",
+    "group_iv_parents",
+    "group_iv_tables",
+    "hardness",
+    "phase",
+    "yield_strength",
+]

@@ -103,9 +103,7 @@ def _with_folds(table: pd.DataFrame, classes: str | None = None) -> pd.DataFrame
 
     def labels(splitter: type[KFold], **columns: pd.Series) -> Ints:
         folds = np.empty(len(table), dtype=np.int64)
-        for fold, (_, held_out) in enumerate(
-            splitter(10, shuffle=True, random_state=0).split(table, **columns)
-        ):
+        for fold, (_, held_out) in enumerate(splitter(10, shuffle=True, random_state=0).split(table, **columns)):
             folds[held_out] = fold
         return folds
 

@@ -50,9 +50,7 @@ class Upstream:
                 f"(unset {MIRROR_VARIABLE}) to download it."
             )
         if hashlib.sha256(path.read_bytes()).hexdigest() != self.sha256:
-            raise InputError(
-                f"{path} is not the pinned file: its checksum differs. Replace it with {self.url}."
-            )
+            raise InputError(f"{path} is not the pinned file: its checksum differs. Replace it with {self.url}.")
         return path
 
     def _downloaded(self) -> Path:
