@@ -1,0 +1,108 @@
+"""``matlens study``: the two papers' studies, and the first one's comparisons on your own data."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from matlens.cli.options import (
+    Data,
+    Features,
+    OutFolder,
+    Overwrite,
+    Reading,
+    Resources,
+    Resume,
+    Seed,
+    option,
+    with_option_groups,
+)
+from matlens.cli.representations import representations
+
+if TYPE_CHECKING:
+    from matlens.findings.descriptors import DescriptorFindings
+
+_Splits = Annotated[
+    int, option("--splits", "N", "Random splits in each round of cross-validation. Default: 50.", min=2)
+]
+_Target = Annotated[str, option("--target", "COL", "The column to predict.")]
+_Targets = Annotated[
+    list[str] | None, option("--target", "NAME", "lattice_constant or mixing_energy. Repeats. Default: both.")
+]
+_Tiers = Annotated[
+    str, option("--largest-tier", "TIER", "T1, T2r or T2 (default). Smaller is quicker; LASSO stops at T2r.")
+]
+
+study = typer.Typer(help="Rerun a paper's study, or compare descriptor searches on your data.", no_args_is_help=True)
+
+
+def group_iv(
+    out: OutFolder = None,
+    overwrite: Overwrite = False,
+    targets: _Targets = None,
+    largest_tier: _Tiers = "T2",
+    splits: _Splits = 50,
+    seed: Seed = 0,
+    *,
+    resources: Resources,
+    resume: Resume = False,
+) -> None:
+    """Rerun the descriptor search of Hoock, Rigamonti and Draxl on the bundled group-IV cells, with its figures."""
+    from matlens.cli.job import running
+    from matlens.study.descriptors_output import FILES, write_study
+    from matlens.study.group_iv import TASKS, TITLE, paper_plan, study_group_iv
+
+    plans = {target: paper_plan(target, splits).up_to(largest_tier) for target in targets or TASKS}
+    out = out or Path("group-iv")
+    with running(out, FILES, resources, overwrite, resume, dry_run=False) as replace:
+        studies = [study_group_iv(target, plan, seed) for target, plan in plans.items()]
+        write_study(studies, out, TITLE, replace)
+    _show(studies, out)
+
+
+def descriptors(
+    data: Data,
+    target: _Target,
+    out: OutFolder = None,
+    overwrite: Overwrite = False,
+    largest_tier: _Tiers = "T2",
+    splits: _Splits = 50,
+    seed: Seed = 0,
+    *,
+    reading: Reading,
+    features: Features,
+    resources: Resources,
+    resume: Resume = False,
+) -> None:
+    """Compare tiers, selection strategies, and LASSO with SISSO on your own data, as group-iv does."""
+    from matlens.cli.job import running
+    from matlens.findings.descriptors import Plan
+    from matlens.study.descriptors import study_descriptors
+    from matlens.study.descriptors_output import FILES, write_study
+
+    plan = Plan(n_splits=splits).up_to(largest_tier)
+    out = out or Path(f"{data.stem}-descriptors")
+    with running(out, FILES, resources, overwrite, resume, dry_run=False) as replace:
+        found = study_descriptors(reading.read(data, target), {"all": features.featuriser()}, plan=plan, seed=seed)
+        write_study([found], out, f"Descriptor study of {data.name}", replace)
+    _show([found], out)
+
+
+def _show(studies: Sequence["DescriptorFindings"], out: Path) -> None:
+    from matlens.cli.terminal import heading, say, show_table
+    from matlens.findings.fit_verdict import figure
+
+    for found in studies:
+        heading(found.target.header)
+        say(*filter(None, [found.origin]), *found.notes)
+        say(*(f"{name}: {descriptor.formula}" for name, descriptor in found.best.items()), "")
+        rows = [
+            [name, figure(score.mean["rmse"]), figure(score.mean["mae"])] for name, score in found.validation.items()
+        ]
+        show_table(["On new compositions", "RMSE", "MAE"], rows)
+    say("", f"Report: {out / 'report.html'}")
+
+
+for _command in (group_iv, descriptors, representations):
+    study.command(_command.__name__.replace("_", "-"))(with_option_groups(_command))
