@@ -152,6 +152,14 @@ def test_the_guard_refuses_poles_in_or_near_the_data():
     assert {"1/(a - b)", "1/(a - c)", "1/(a - d)"} & guarded == {"1/(a - d)"}
 
 
+def test_a_guarded_formula_is_defined_for_a_pure_element():
+    spreads = [Variable(name, may_vanish=True, from_blocks=True) for name in ("sd", "skew")]
+    values = 10 + np.random.default_rng(0).uniform(size=(3, 12)) + [[5], [0], [20]]
+    terms = terms_of(built(Tiers("T1"), [*spreads, Variable("mean")], guarded=True, values=values)[0])
+    assert "1/(sd + mean)" in map(str, terms)
+    assert all(np.isfinite(term.evaluate({"sd": 0.0, "skew": 0.0, "mean": 30.0})) for term in terms)
+
+
 def test_operators_for_each_level():
     names = set(map(str, terms_of(built(Depth(2, (("+",), ("exp",))), "ab")[0])))
     assert names == {"a", "b", "a + b", "exp(a + b)"}

@@ -25,13 +25,16 @@ _CHUNK_VALUES = 2**18
 _PLUS, _MINUS, _TIMES, _OVER, _DISTANCE = (operator.code for operator in (PLUS, MINUS, TIMES, OVER, DISTANCE))
 BYTES_PER_NODE = 400
 
+# Whether an expression is zero for valid inputs: never, perhaps, or surely, as a spread is for a pure element.
+_NEVER, _PERHAPS, _SURELY = range(3)
+
 _FIELDS = np.dtype(
     [
         ("key", np.int64),
         ("level", np.int8),
         ("n_operations", np.int16),
         ("unit", np.int32),
-        ("may_vanish", np.bool_),
+        ("vanishes", np.int8),
         ("low", np.float64),
         ("high", np.float64),
         ("nearest_zero", np.float64),
@@ -67,8 +70,8 @@ class Nodes:
         table["key"] = np.arange(len(variables))
         table["n_operations"] = [variable.n_operations for variable in variables]
         table["unit"] = [self._unit_number(unit) for unit in units]
-        table["may_vanish"] = [variable.may_vanish for variable in variables]
-        table["may_vanish"] |= (table["low"] <= 0) & (table["high"] >= 0)
+        declared = [(_SURELY if v.from_blocks else _PERHAPS) if v.may_vanish else _NEVER for v in variables]
+        table["vanishes"] = np.maximum(declared, (table["low"] <= 0) & (table["high"] >= 0))
         self.table = table[:0]
         self.table = self._novel(table)
         self.variables = tuple(variables[i] for i in self.table["key"])
@@ -187,8 +190,8 @@ class Nodes:
             usable &= entries["nearest_zero"] > _SMALLEST
         if operator.pole is not None and self.guarded:
             gap = np.maximum(entries["low"] - operator.pole, operator.pole - entries["high"])
-            reachable = entries["may_vanish"] | (operator.pole != 0)
-            usable &= gap > np.where(reachable, _POLE_MARGIN * entries["spread"], 0)
+            vanishes = np.maximum(entries["vanishes"], operator.pole != 0)
+            usable &= gap > np.choose(vanishes, [0, _POLE_MARGIN, np.inf]) * entries["spread"]
         if operator.name in ("exp", "exp-") and self.guarded:
             usable &= entries["spread"] < _EXPONENT_SPREAD
         return nodes[usable]
@@ -219,7 +222,7 @@ class Nodes:
             these = codes == code
             operator, first, second = OPERATORS[code - 1], self.table[left[these]], self.table[right[these]]
             table["unit"][these] = self._result_units(operator, first["unit"], second["unit"])
-            table["may_vanish"][these] = _may_vanish(operator, first, second)
+            table["vanishes"][these] = _vanishes(operator, first, second)
         return table
 
     def _result_units(self, operator: Operator, first: Ints, second: Ints) -> Ints:
@@ -258,18 +261,18 @@ def _rounded(marks: Floats) -> Ints:
     return (np.ascontiguousarray(marks).view(np.int64) + 2**15) >> 16
 
 
-def _may_vanish(operator: Operator, first: Any, second: Any) -> Any:
-    """Whether the result can be zero for inputs that are as valid as the training rows."""
+def _vanishes(operator: Operator, first: Any, second: Any) -> Any:
+    """Whether the result is never, perhaps or surely zero for some inputs that are as valid as the training rows."""
     if operator in (PLUS, MINUS, DISTANCE):
         other = second["low"] >= 0, second["high"] <= 0
         if operator is not PLUS:
             other = other[::-1]
         reinforce = ((first["low"] >= 0) & other[0]) | ((first["high"] <= 0) & other[1])
-        return ~reinforce | (first["may_vanish"] & second["may_vanish"])
+        return np.maximum(~reinforce, np.minimum(first["vanishes"], second["vanishes"]))
     if operator is TIMES:
-        return first["may_vanish"] | second["may_vanish"]
+        return np.maximum(first["vanishes"], second["vanishes"])
     if operator is OVER or (operator.power or 0) > 0:
-        return first["may_vanish"]
+        return first["vanishes"]
     return operator.name in ("log", "sin", "cos")
 
 
