@@ -10,7 +10,7 @@ from matlens.expressions.grammar import Depth
 from matlens.expressions.variables import Variable
 from matlens.runtime import Runtime
 from matlens.search import lasso, selection
-from matlens.search.engine import discover
+from matlens.search.engine import build_space, discover, pose
 from matlens.search.pool import Pool
 from matlens.search.settings import SearchSettings
 from matlens.search.sisso import sisso
@@ -244,3 +244,18 @@ def test_a_huge_offset_is_printed_in_full_and_any_number_of_runners_up_can_be_as
     discovery = found(x, y, n_terms=2, space="depth0", method="sisso", n_best=10**9)
     assert discovery.ranked[0][0][0].text().startswith("y = 1700000000.12")
     assert len(discovery.ranked[1]) == 15
+
+
+def test_looseness_is_the_leverage_of_a_pure_element():
+    x, y = planted(n_rows=30)
+    settings, variables = SearchSettings(space="T1"), [Variable("sd", may_vanish=True, from_blocks=True), Variable("m")]
+    problem, values = pose(x[:, :2] + 2, y, settings, np.arange(30), None, None)
+    space = build_space(variables, values, settings)
+    held, keys = space.families[0].keys[:1], space.families[0].keys[1:9]
+    probe, columns = problem.probe(space.nodes.evaluate(held))[0], space.nodes.evaluate(keys)
+    looseness = Stretch(space.nodes, problem).looseness(tuple(held), probe, keys, columns, probe.project(columns))
+    for key, column, value in zip(keys, columns, looseness, strict=True):
+        design = np.column_stack([np.ones(30), values[0], column])
+        point = np.array([1, 0, space.nodes.expression(key).evaluate({"sd": 0, "m": values[1].mean()})])
+        leverage = point @ np.linalg.solve(design.T @ design, point) / (3 / 30)
+        assert value == pytest.approx(np.log(np.clip(leverage, 4, 2000) / 4))

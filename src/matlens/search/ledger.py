@@ -9,7 +9,7 @@ from matlens.arrays import Floats, Ints
 from matlens.expressions.nodes import Nodes
 from matlens.search.leave_out import left_out_errors
 from matlens.search.outcome import Terms
-from matlens.search.probe import Probe
+from matlens.search.probe import Probe, Projection
 from matlens.search.problem import EXACT, Problem
 from matlens.search.stretch import Stretch
 
@@ -21,6 +21,7 @@ _PRICE_OF_LEVERAGE = 2.0
 # The price of a term that runs away just outside the data. It shrinks with the share left unexplained, so
 # that a steep law that really fits pays next to nothing.
 _PRICE_OF_WILDNESS = 0.7
+_PRICE_OF_LOOSENESS = 0.05
 _ENTERED_PER_STEP = 12
 _POOLED_PER_STEP = 30
 
@@ -84,13 +85,16 @@ class Ledger:
         usable = projection.scores > 0
         if not usable.any():
             return ()
-        candidates, directions = candidates[usable], projection.directions[usable]
-        left_out, training, leverage = left_out_errors(self.problem, probe, directions)
-        counts = self.nodes.n_operations(candidates) + self.nodes.n_operations(np.array(held, dtype=np.int64)).sum()
+        candidates, columns = candidates[usable], columns[usable]
+        projection = Projection(*(part[usable] for part in projection))
+        left_out, training, leverage = left_out_errors(self.problem, probe, projection.directions)
         errors = share * (left_out + _PRICE_OF_LEVERAGE * training * leverage / self._n_groups)
-        wildness = self._stretch.wildness(candidates, columns[usable]) + self._stretch.total(held)
-        prices = _PRICE_OF_OPERATION * counts / self._n_groups + _PRICE_OF_WILDNESS * wildness * self._least_share(
-            probe, share, projection.dots[usable]
+        counts = self.nodes.n_operations(candidates) + self.nodes.n_operations(np.array(held, dtype=np.int64)).sum()
+        wildness = self._stretch.wildness(candidates, columns) + self._stretch.total(held)
+        prices = (
+            _PRICE_OF_OPERATION * counts / self._n_groups
+            + _PRICE_OF_WILDNESS * wildness * self._least_share(probe, share, projection.dots)
+            + _PRICE_OF_LOOSENESS * self._stretch.looseness(held, probe, candidates, columns, projection)
         )
         losses = np.round(np.log(errors + 1e-13 * share + EXACT) + prices, 9)
         order = np.lexsort((candidates, counts, losses))
