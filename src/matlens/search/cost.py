@@ -14,7 +14,7 @@ from matlens.expressions.space import Space
 from matlens.runtime import current
 from matlens.runtime.limits import format_size, resident_memory
 from matlens.search import deep, selection, shortlist
-from matlens.search.l0 import scan_cost
+from matlens.search.l0 import gram_bytes, scan_cost
 from matlens.search.patches import GPU_SPEED, pass_cost, tile_width
 from matlens.search.settings import SearchSettings
 
@@ -84,7 +84,7 @@ def cost_of(space: Space, settings: SearchSettings, n_tasks: int = 1) -> Cost:
             + (f"{advice}, or raise --memory." if not stored else "Raise --memory, or lower --jobs.")
         )
     width = tile_width(n_rows, runtime.worker_memory)
-    gram = min(8 * n_tasks * pools[-1] ** 2, runtime.worker_memory // 2) if len(pools) > 1 else 0
+    gram = min(8 * n_tasks * pools[-1] ** 2, gram_bytes()) if len(pools) > 1 else 0
     working = runtime.jobs * max(gram, width * (30 * n_rows + 8000))
     held += space.nodes.values.nbytes + len(space.nodes) * BYTES_PER_NODE
     return Cost(len(space), n_subsets, _seconds(space, settings, pools, n_tasks), held, working)

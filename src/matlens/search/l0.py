@@ -54,7 +54,7 @@ def best_subsets(nodes: Nodes, problem: Problem, pool: Pool, size: int, count: i
     if size == 1:
         best = np.arange(len(pool))[:, None]
         return _ranked(pool, best, _losses(pool, task, best), count)[0]
-    block = max(1, runtime.worker_memory // (16 * (size - 1) * len(problem.edges) * max(len(pool), 1)))
+    block = max(1, gram_bytes() // (8 * (size - 1) * (len(problem.edges) - 1) * max(len(pool), 1)))
     every = _units(len(pool), size, block)
     units = [*islice(every, 1), *takewhile(lambda _: not runtime.should_stop(), every)]
     long = comb(len(pool), size) > _UNIT_SUBSETS
@@ -65,6 +65,11 @@ def best_subsets(nodes: Nodes, problem: Problem, pool: Pool, size: int, count: i
         if runtime.stopped and len(best):
             break
     return best
+
+
+def gram_bytes() -> int:
+    """The most that a worker spends on rows of the Gram matrix. More would not be faster."""
+    return min(current().worker_memory // 4, 2**27)
 
 
 def scan_cost(n_columns: int, size: int) -> float:
