@@ -20,7 +20,10 @@ _LABEL = re.compile(r"(?!K$|Pa$|Hz$|Oe$|Ry$|Wb$|Hv$)(?:[A-Za-z]|[A-Z][a-z]|GW)")
 _LETTER_UNITS = set("msghVNJWT")  # but after a space these are units, as in time (s)
 _SPELLINGS = [
     (r"\\(?:mathrm|text|rm)\b|[${}]", ""),
-    (r"\^?\\circ\s*|[º˚]|\bdeg\.? ?(?=[CF]\b)", "°"),
+    (r"^in (?=[°K]|[CF]$|(?i:deg|kelvin|celsius)|[MG]Pa)", ""),
+    (r"\^?\\circ\s*|[º˚]|(?i:\bdeg(?:rees?)?[._]? ?(?=[CFK]\b|kelvin|fahrenheit))", "°"),
+    (r"(?i)° ?(?:k|kelvins?)\b", "K"),
+    (r"(?i)° ?([cf])(?:ahrenheit)?\b", lambda m: "°" + m[1].upper()),
     (r"^[o°] ?C$|^℃$|(?i:^(?:deg(?:rees?)?\.? ?|°)?(?:cel[sc]ius|centigrade)$|^degrees? C$)", "°C"),
     (r"(?i)^kelvins?$", "K"),
     (r"\\mu\s*", "µ"),
@@ -33,6 +36,7 @@ _SPELLINGS = [
 ]
 # pint would read these as henry-volt, yottasiemens and the like; in a materials table they are scales of their own.
 _OWN_SCALES = re.compile(r"H[VBK]\S*|HR[A-C]|Hv|(?:at|wt|vol|mol|mass)\.? ?%|w?ppm|a\.?u\.?")
+_TEST_LOAD = re.compile(r"(?<=^H[VK])[\d.^]+$")  # HV0.5 is on the scale HV
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ class Unit:
         >>> Unit.parse("°C").conversion(Unit.parse("K"))
         (1.0, 273.15)
         """
-        if self == other:
+        if _TEST_LOAD.sub("", str(self)) == _TEST_LOAD.sub("", str(other)):
             return 1.0, 0.0
         source, goal = _known(_plain(str(self))), _known(_plain(str(other)))
         if source is None or goal is None or source.dimensionality != goal.dimensionality:
@@ -130,6 +134,8 @@ def split_header(header: str) -> tuple[str, Unit]:
         return header, Unit()
     if text in ("C", "F") and _TEMPERATURE.search(name):
         text = "°" + text
+    elif text == "k" and _TEMPERATURE.search(name):
+        text = "K"
     if not certain and _LABEL.fullmatch(text) and not (text in _LETTER_UNITS and " (" in header):
         return header, Unit()
     if certain or _OWN_SCALES.fullmatch(text) or _known(text) is not None:

@@ -80,6 +80,7 @@ def compare(
     from matlens.cli.progress import progress_bars
     from matlens.cli.terminal import console, say
     from matlens.expressions.variables import variable_of
+    from matlens.runtime.checkpoints import holds_unfinished_run
     from matlens.study.compare import FILES, run_comparison
     from matlens.study.compare_plan import CompareSettings, plan_comparison
     from matlens.study.output import reserving
@@ -98,7 +99,7 @@ def compare(
         seed=seed,
     )
     out = out or Path(f"{data.stem}-{variable_of(target[0]).name}"[:100] + "-compared")
-    replace = overwrite or (resume and (out / "checkpoints").is_dir())
+    replace = overwrite or (resume and holds_unfinished_run(out / "checkpoints"))
     resuming = {"checkpoints": out / "checkpoints", "resume": resume, "overwrite": overwrite}
     with (
         reserving(out, FILES, replace),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from matlens.cli.options import Resources
 from matlens.cli.progress import progress_bars
+from matlens.runtime.checkpoints import holds_unfinished_run
 from matlens.study.output import reserving
 
 
@@ -18,7 +19,7 @@ def running(
     It yields whether results there may be replaced: when asked, or when they are those of the run being resumed.
     """
     checkpoints = out / "checkpoints"
-    replace = overwrite or (resume and checkpoints.is_dir())
+    replace = overwrite or (resume and holds_unfinished_run(checkpoints))
     with (
         reserving(out, names, replace or dry_run),
         progress_bars() as draw,

@@ -22,6 +22,8 @@ def predict(
     structure: Annotated[str | None, option("--structure", "COL", "The column of structure files.")] = None,
     basis: Annotated[str | None, option("--basis", "at|wt", "Default: as in the fitted data.")] = None,
     sheet: Sheet = None,
+    table: Annotated[Path | None, option("--table", "FILE", "A table of conditions for a file of structures.")] = None,
+    key: Annotated[str | None, option("--id", "COL", "The column that matches that table to the structures.")] = None,
 ) -> None:
     """Predict new rows: each comes back in order, with a prediction, a 90% interval and any warning."""
     from matlens.readers.audit import counted
@@ -31,16 +33,16 @@ def predict(
     if out is not None and out.exists() and not overwrite:
         raise InputError(f"{out} already exists. Choose another file with --out, or pass --overwrite.")
     predictor = load(model_file)
-    reading = {"formula": formula, "structure": structure, "basis": basis, "sheet": sheet}
-    table = predictor.predict(data, model, n_terms=terms, rank=rank, **reading)
-    write_csv(table, out or sys.stdout)
+    reading = {"formula": formula, "structure": structure, "basis": basis, "sheet": sheet, "table": table, "key": key}
+    rows = predictor.predict(data, model, n_terms=terms, rank=rank, **reading)
+    write_csv(rows, out or sys.stdout)
 
     used = model or ("formula" if terms or rank else predictor.best)
     tasks = ["", *(f" {task}" for task in predictor.schema.tasks)]
-    blank = table.filter([f"prediction{task}" for task in tasks]).isna().any(axis=1)
-    warned = (table.filter([f"warning{task}" for task in tasks]) != "").any(axis=1) & ~blank
+    blank = rows.filter([f"prediction{task}" for task in tasks]).isna().any(axis=1)
+    warned = (rows.filter([f"warning{task}" for task in tasks]) != "").any(axis=1) & ~blank
     print(
-        f"{counted(len(table), 'row')} through the model {used!r}: {warned.sum():,} with a warning, "
+        f"{counted(len(rows), 'row')} through the model {used!r}: {warned.sum():,} with a warning, "
         f"{blank.sum():,} with no prediction.",
         file=sys.stderr,
     )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from matlens.arrays import Floats, Ints
 from matlens.errors import InputError
 from matlens.features.inputs import Inputs
+from matlens.materials.grouping import alloy_labels
 from matlens.models.per_task import task_masks
 from matlens.readers.dataset import Dataset
 
@@ -35,6 +36,10 @@ class Problem:
     def of(cls, dataset: Dataset, inputs: Inputs) -> "Problem":
         if dataset.target is None:
             raise InputError("The data were read without a target. Name the column to predict as the target.")
+        if dataset.groups is not None:
+            inputs = replace(inputs, compositions=dataset.groups, systems=dataset.groups)
+        elif inputs.fractions is not None and not inputs.from_structures:  # counted atoms are never rounded
+            inputs = replace(inputs, compositions=alloy_labels(inputs.fractions))
         if dataset.task == "regression":
             return cls(inputs, np.asarray(dataset.target, float), dataset.rows, dataset.weights)
         labels, codes = np.unique(dataset.target.astype(str), return_inverse=True)

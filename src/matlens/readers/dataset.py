@@ -30,6 +30,7 @@ class Dataset:
         folds: The user's own fold labels, as text.
         schema: How to read new rows in the same way.
         audit: How every column and row was read.
+        groups: Without materials, a label shared by the measurements of one material, if the table shows that.
     """
 
     rows: Ints
@@ -43,6 +44,7 @@ class Dataset:
     folds: NDArray[Any] | None
     schema: Schema
     audit: Audit
+    groups: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.rows)

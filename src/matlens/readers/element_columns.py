@@ -1,8 +1,7 @@
 """Compositions given as one column per element."""
 
 import re
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -10,93 +9,49 @@ import numpy as np
 from matlens.arrays import Floats
 from matlens.errors import InputError, unknown
 from matlens.materials.composition import atomic_fractions, format_composition
-from matlens.materials.composition_labels import stated_basis
 from matlens.materials.composition_terms import Judgement, is_whole
 from matlens.materials.elements import ATOMIC_NUMBERS, SYMBOLS
 from matlens.materials.material import Material
+from matlens.readers.bases import basis_column, row_bases, title_basis
+from matlens.readers.element_headers import (
+    BALANCE,
+    RARELY_ELEMENTS,
+    TRACE,
+    ElementHeader,
+    check_none_missed,
+    element_headers,
+    parse_header,
+)
 from matlens.readers.ledger import Ledger
 from matlens.readers.schema import ElementLayout
 from matlens.readers.table import Table
-from matlens.readers.values import is_blank, is_numeric, read_numbers
+from matlens.readers.values import read_numbers
 
 TOLERANCE = 0.05
 """How far a row's total may miss 100 (or 1) and still be rescaled."""
 
-_BALANCE = re.compile(r"(?i)(?:bal|balance|rem|remainder|rest|base)\.?")
-_TRACE = re.compile(r"(?i)tr(?:ace)?\.?|bdl|<\s*(?:lod|dl)")
-# Symbols that also name quantities: number, melting and Curie points, roughness, Reynolds number and so on.
-_RARELY_ELEMENTS = {"No", "Tm", "Tc", "Ra", "Pa", "Es", "Md", "Cm", "Am", "Ac", "At", "Fr", "Ar", "Ne", "Lr", "Np"}
-_RARELY_ELEMENTS |= {"K", "I", "F", "U", "Cf", "Fm", "Pm", "Po", "Rn"}
-_AMBIGUOUS = _RARELY_ELEMENTS | {s for s in SYMBOLS if len(s) == 1} | {"Re", "Pr", "Nd", "Er", "As", "In", "Sc", "Ce"}
-_MARKS = {
-    "at": r"at|atom|atomic|mol|mole|molar|appm|x",
-    "wt": r"wt|weight|mass|wppm|ppmw|w",
-    "percent": r"%|pct|percent|perc",
-    "fraction": r"frac|fraction|x|w",
-    "ppm": r"[aw]?ppmw?",
-    "other": r"c|content|conc|concentration|amount|comp|composition|element|ratio|of",
-}
-
-
-@dataclass(frozen=True)
-class _Header:
-    """What a header such as ``Cr (wt%)`` or ``x_Fe`` says."""
-
-    symbol: str
-    marks: frozenset[str]
-
-    @property
-    def doubtful(self) -> bool:
-        return self.symbol in _AMBIGUOUS and not self.marks - {"other"}
-
-
-@cache
-def _header(text: str) -> _Header | None:
-    from ase.data import atomic_names
-
-    names = {name.lower(): symbol for name, symbol in zip(atomic_names[1:], SYMBOLS, strict=False)}
-    names |= {"aluminum": "Al", "sulphur": "S", "cesium": "Cs"}
-    text = re.sub(r"^([xwc])(?=[A-Z][a-z]?$)", r"\1 ", text.rpartition(":")[2].strip())
-    words = re.findall(r"[^\W_]+|%", re.sub(r"\\(?:mathrm|text|rm)\b", "", text))
-    # In "x_Fe" or "C at%" the element is the word that is no mark, or else the one with a capital.
-    for word in sorted(words[:6], key=lambda word: (bool(_marks(word)), not word[0].isupper())):
-        symbol = names.get(word.lower(), word.capitalize())
-        marks = [_marks(other) for other in words[: words.index(word)] + words[words.index(word) + 1 :]]
-        if symbol in ATOMIC_NUMBERS and all(marks):
-            return _Header(symbol, frozenset().union(*marks))
-    return None
-
-
-def _marks(word: str) -> set[str]:
-    is_symbol = word in ("W", "C", "X")  # "P (W)" is a power, and "K (C)" no amount of potassium
-    return {mark for mark, words in _MARKS.items() if re.fullmatch(words, word.lower()) and not is_symbol}
-
-
-def element_headers(table: Table, free: list[str]) -> dict[str, _Header]:
-    """The columns that are named like elements and hold amounts."""
-    named = {header: parsed for header in free if (parsed := _header(header))}
-    return {header: parsed for header, parsed in named.items() if _holds_amounts(table.cells[header])}
-
-
-def _holds_amounts(cells: list[str]) -> bool:
-    rest = [cell for cell in cells if not (is_blank(cell) or _BALANCE.fullmatch(cell) or _TRACE.fullmatch(cell))]
-    return not rest or is_numeric(rest)
-
 
 def find_layout(
-    table: Table, free: list[str], named: list[str], basis: str | None, balance: str | None
+    table: Table,
+    free: list[str],
+    named: list[str],
+    basis: str | None,
+    balance: str | None,
+    conditions: Sequence[str] = (),
 ) -> ElementLayout | None:
-    """How the free columns, or the named ones, give compositions; None if they do not."""
+    """How the free columns, or the named ones, give compositions; None if they do not. A condition may be one too."""
     if balance is not None and (balance := balance.strip().capitalize()) not in ATOMIC_NUMBERS:
         raise unknown("balance element", balance, SYMBOLS)
     found = element_headers(table, named or free)
     if stray := [header for header in named if header not in found]:
         raise InputError(f"Column {stray[0]!r} of {table.name} does not hold an element's amounts. Name it as 'Cr'.")
+    if found and not named:
+        found = element_headers(table, [header for header in table.headers if header in found or header in conditions])
     chosen = _one_basis(found, basis)
     values = {header: np.nan_to_num(_amounts(table, header)) for header in chosen}
-    has_balance = balance is not None or any(any(map(_BALANCE.fullmatch, table.cells[h])) for h in chosen)
+    has_balance = balance is not None or any(any(map(BALANCE.fullmatch, table.cells[h])) for h in chosen)
     if not named:
-        chosen = _true_elements(chosen, values, has_balance)
+        chosen = _without_conditions(_true_elements(chosen, values, has_balance), values, conditions, has_balance)
     if len(chosen) + (balance is not None) < 2:
         return None
     matrix = np.column_stack([values[header] for header in chosen])
@@ -108,13 +63,12 @@ def find_layout(
     if amounts is None or (amounts != "percent" and not has_balance and _are_steel_solutes(symbols, matrix)):
         return None
     others = [header for header in found if header not in chosen]
-    stated = _stated(marks, table)
-    if stated and basis and stated != basis:
-        raise InputError(f"The headers of {table.name} say {stated}%, but the basis is given as {basis}. Drop --basis.")
-    return ElementLayout(symbols, others, stated or basis or _evident_basis(matrix, amounts), amounts, balance)
+    return ElementLayout(
+        symbols, others, _basis(marks, table, basis) or _evident_basis(matrix, amounts), amounts, balance
+    )
 
 
-def _one_basis(found: dict[str, _Header], basis: str | None) -> dict[str, _Header]:
+def _one_basis(found: dict[str, ElementHeader], basis: str | None) -> dict[str, ElementHeader]:
     """Where a table gives both atomic and weight percent, the fuller set of columns, or the one asked for."""
     sets = {mark: [h for h, parsed in found.items() if mark in parsed.marks] for mark in ("at", "wt")}
     if sets["at"] and sets["wt"]:
@@ -133,11 +87,13 @@ def _one_basis(found: dict[str, _Header], basis: str | None) -> dict[str, _Heade
 
 
 def _amounts(table: Table, header: str) -> Floats:
-    parsed = _header(header)
+    parsed = parse_header(header)
     return read_numbers(table, header).values * (1e-4 if parsed and "ppm" in parsed.marks else 1)
 
 
-def _true_elements(found: dict[str, _Header], values: dict[str, Floats], has_balance: bool) -> dict[str, _Header]:
+def _true_elements(
+    found: dict[str, ElementHeader], values: dict[str, Floats], has_balance: bool
+) -> dict[str, ElementHeader]:
     """The columns without those that only share an element's name, such as a volume V or a running No."""
     marked = sum(bool(parsed.marks - {"other"}) for parsed in found.values())
 
@@ -165,8 +121,25 @@ def _true_elements(found: dict[str, _Header], values: dict[str, Floats], has_bal
     if has_balance or least > TOLERANCE:
         # With no total to go by: names that are seldom elements and, among molar ratios, counts such as N.
         counts = [h for h in doubtful if not has_balance and np.all((values[h] >= 2) & (values[h] % 1 == 0))]
-        best = tuple(header for header in doubtful if kept[header].symbol in _RARELY_ELEMENTS or header in counts)
+        best = tuple(header for header in doubtful if kept[header].symbol in RARELY_ELEMENTS or header in counts)
     return {header: parsed for header, parsed in kept.items() if header not in best}
+
+
+def _without_conditions(
+    found: dict[str, ElementHeader], values: dict[str, Floats], conditions: Sequence[str], has_balance: bool
+) -> dict[str, ElementHeader]:
+    """A condition with a bare name such as C or P is an element only if the totals need it."""
+    kept = dict(found)
+    for header in (header for header in conditions if header in found and found[header].doubtful):
+        if has_balance and found[header].symbol not in RARELY_ELEMENTS:
+            raise InputError(
+                f"The condition {header!r} may be an element of the composition too. Put its unit in its header, "
+                f"as in '{header} (wt%)', or list the true elements with --element."
+            )
+        total = np.sum([values[name] for name in kept], axis=0)
+        if has_balance or _miss(total - values[header]) <= _miss(total):
+            del kept[header]
+    return kept
 
 
 def _deviations(totals: Floats) -> Floats:
@@ -203,12 +176,12 @@ def _are_steel_solutes(symbols: dict[str, str], matrix: Floats) -> bool:
     return is_analysis and bool(np.mean(_deviations(matrix.sum(axis=1)) <= 0.005) < 0.9)
 
 
-def _stated(marks: frozenset[str], table: Table) -> str | None:
-    """The basis in the headers, or else in a title above them."""
-    try:
-        return next((mark for mark in ("at", "wt") if mark in marks), None) or stated_basis(table.preamble[:2000])[1]
-    except InputError:
-        return None
+def _basis(marks: frozenset[str], table: Table, given: str | None) -> str | None:
+    """The basis in the headers or a title above them, or else the one given, or else the first in a column for it."""
+    stated = next((mark for mark in ("at", "wt") if mark in marks), None) or title_basis(table)
+    if stated and given and stated != given:
+        raise InputError(f"The headers of {table.name} say {stated}%, but the basis is given as {given}. Drop --basis.")
+    return stated or given or (basis_column(table) and next(filter(None, row_bases(Ledger(table), None))))
 
 
 def _evident_basis(matrix: Floats, amounts: str) -> str:
@@ -220,11 +193,23 @@ def _evident_basis(matrix: Floats, amounts: str) -> str:
 
 def layout_for_new_rows(table: Table, free: list[str], trained: ElementLayout, basis: str | None) -> ElementLayout:
     """A fitted layout, applied to a table that may have further element columns or fewer."""
-    found = _one_basis(element_headers(table, [h for h in free if h not in trained.others]), basis or trained.basis)
+    free = [header for header in free if header not in trained.others]
+    found = element_headers(table, free)
+    if basis in (None, trained.basis):  # the fitted data's own columns go before any other for the same element
+        own = {trained.symbols[header] for header in found if header in trained.symbols}
+        found = {h: parsed for h, parsed in found.items() if h in trained.symbols or parsed.symbol not in own}
+    found = _one_basis(found, basis or trained.basis)
     known = set(trained.symbols.values())
     values = {header: np.nan_to_num(_amounts(table, header)) for header in found}
-    has_balance = trained.balance is not None or any(any(map(_BALANCE.fullmatch, table.cells[h])) for h in found)
+    has_balance = trained.balance is not None or any(any(map(BALANCE.fullmatch, table.cells[h])) for h in found)
     true = _true_elements(found, values, has_balance)
+    for header in (h for h, parsed in found.items() if h not in true and parsed.symbol not in known | RARELY_ELEMENTS):
+        if values[header].any() and np.all((values[header] >= 0) & (values[header] <= 100)):
+            raise InputError(
+                f"Column {header!r} of {table.name} may be an element, and the fitted data had none of that name. "
+                f"Head it '{header} ({trained.basis}%)' if it is one, and otherwise rename it."
+            )
+    check_none_missed(table, free, "rename it")
     found = {header: parsed for header, parsed in found.items() if header in true or parsed.symbol in known}
     symbols = {header: parsed.symbol for header, parsed in found.items()}
     missing = known - {*symbols.values(), trained.balance}
@@ -232,7 +217,7 @@ def layout_for_new_rows(table: Table, free: list[str], trained: ElementLayout, b
         raise InputError(f"{table.name} has no column for {', '.join(sorted(missing))}. Add it, with 0 for none.")
     marks = frozenset().union(*(parsed.marks for parsed in found.values()))
     amounts = next((kind for kind in ("percent", "fraction") if kind in marks), trained.amounts)
-    return ElementLayout(symbols, [], _stated(marks, table) or basis or trained.basis, amounts, trained.balance)
+    return ElementLayout(symbols, [], _basis(marks, table, basis) or trained.basis, amounts, trained.balance)
 
 
 def read_element_columns(ledger: Ledger, layout: ElementLayout) -> list[Material | None]:
@@ -241,6 +226,8 @@ def read_element_columns(ledger: Ledger, layout: ElementLayout) -> list[Material
     symbols = list(layout.symbols.values())
     matrix = np.column_stack([_column(ledger, header, layout) for header in layout.symbols])
     place = next(iter(layout.symbols))
+    is_marked = any(parsed.marks & {"at", "wt"} for parsed in filter(None, map(parse_header, layout.symbols)))
+    bases = [layout.basis] * len(table) if is_marked else row_bases(ledger, layout.basis, required=True)
     materials: list[Material | None] = [None] * len(table)
     for position, row in enumerate(matrix.tolist()):
         amounts = {symbol: amount for symbol, amount in zip(symbols, row, strict=True) if amount}
@@ -251,7 +238,7 @@ def read_element_columns(ledger: Ledger, layout: ElementLayout) -> list[Material
             continue
         try:
             total = _complete(amounts, layout)
-            fractions = atomic_fractions(amounts, layout.basis)
+            fractions = atomic_fractions(amounts, bases[position])
         except InputError as error:
             ledger.refuse(position, place, str(error))
             continue
@@ -266,7 +253,7 @@ def _column(ledger: Ledger, header: str, layout: ElementLayout) -> Floats:
     """A column's amounts, with infinity for the balance."""
     cells = ledger.table.cells[header]
     numbers = read_numbers(ledger.table, header)
-    parsed = _header(header)
+    parsed = parse_header(header)
     whole = 1 if layout.amounts == "fraction" else 100
     scale = 1e-6 * whole if parsed and "ppm" in parsed.marks else 1
     values = np.nan_to_num(numbers.values) * scale
@@ -274,9 +261,9 @@ def _column(ledger: Ledger, header: str, layout: ElementLayout) -> Floats:
         ledger.judge(position, header, judgement)
     for position in sorted([*numbers.faults, *numbers.bounds, *np.flatnonzero(values < 0).tolist()]):
         limit = re.fullmatch(r"[<≤]=? ?(\d*[.,]?\d+)", cells[position])
-        if _BALANCE.fullmatch(cells[position]):
+        if BALANCE.fullmatch(cells[position]):
             values[position] = np.inf
-        elif _TRACE.fullmatch(cells[position]) or (limit and float(limit[1].replace(",", ".")) * scale <= whole / 1000):
+        elif TRACE.fullmatch(cells[position]) or (limit and float(limit[1].replace(",", ".")) * scale <= whole / 1000):
             ledger.judge(position, header, Judgement("a trace of an element is taken as none", "read as 0"))
         elif position in numbers.bounds:
             ledger.leave_out(position, header, f"{header!r} is a bound and not a value")

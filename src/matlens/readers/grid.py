@@ -18,6 +18,7 @@ MAX_CELLS = 50_000_000
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _QUOTED = re.compile(r'"[^"]*"')
 _DECLARED = re.compile(r'"?sep=([,;\t])"?(?=[\r\n])')
+_SUBSCRIPT_COMMA = re.compile(r"(?<=[A-Za-z)])\d+,\d+")
 _SPACE_AFTER_QUOTE = re.compile(r'(?<=[^",;\t\n ]") +(?=[,;\t\r\n]|$)')
 
 
@@ -116,8 +117,17 @@ def _separator(text: str) -> str:
         return max((len(list(run)) for present, run in runs if present), default=0)
 
     best = max("\t;,", key=longest_run)
+    if best == "," and _are_formulas(lines):
+        return "\t"
     one_column = 2 * sum(best in line for line in lines) < len(lines) and longest_run(best) < 3
     return "\t" if one_column and not (lines and best in lines[0] and best in lines[-1]) else best
+
+
+def _are_formulas(lines: list[str]) -> bool:
+    """Whether every comma is the decimal sign of a subscript, as in a list of alloys such as Al0,5CoCrNi."""
+    if not lines or any("," in _SUBSCRIPT_COMMA.sub("", line) for line in lines):
+        return False
+    return "," not in lines[0] or any(re.search(r",\d+[A-Z][a-z]", line) for line in lines)
 
 
 def _workbook_grids(path: Path, sheet: str | int | None) -> Iterator[Grid]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from itertools import zip_longest
 
@@ -12,6 +13,8 @@ from matlens.readers.audit import listed
 from matlens.units import split_header
 
 MATERIAL_HEADER = re.compile(r"(?i)formula|composition|alloy|compound|material")
+SCREENED_ALLOY = "alloy (at.%)"
+"""The header under which a screen lists the alloys that it made up."""
 
 _SEARCHED = 100  # the header is among this many rows at the top
 _NUMERIC = re.compile(r"[-+−<>~]? ?\.?\d[\d.,eE+-]*(?: ?(?:±|\+/-|\$\\pm\$) ?[\d.,]+)?")
@@ -89,7 +92,7 @@ def _header_position(rows: list[list[str]], expected: Sequence[str]) -> int | No
     """Which row is the header, below any titles and metadata; None if the data start without one."""
     top = [position for position, row in enumerate(rows[:_SEARCHED]) if any(row)]
     filled = {position: [cell for cell in rows[position] if cell] for position in top}
-    if not top:
+    if not top or _is_bare_list(list(filled.values()), expected):
         return None
     usual = sorted(len(filled[position]) for position in top[len(top) // 2 :])
     wide = [position for position in top if len(filled[position]) >= 0.6 * usual[len(usual) // 2]]
@@ -121,6 +124,17 @@ def _header_position(rows: list[list[str]], expected: Sequence[str]) -> int | No
     return last
 
 
+def _is_bare_list(rows: list[list[str]], expected: Sequence[str]) -> bool:
+    """Whether this is one column of materials, of which the first is a formula or a grade and so no header."""
+    cells = [row[0] for row in rows]
+    if any(len(row) > 1 for row in rows) or any(matching(name, cells) for name in expected if not _n_elements(name)):
+        return False
+    if any(MATERIAL_HEADER.search(cell) and not re.search(r"\d", cell) for cell in cells):
+        return False
+    is_grade = re.search(r"\d", cells[0]) and not cells[0].isdecimal() and cells[0].count(" ") < 3
+    return bool(is_grade or _n_elements(cells[0])) and any(map(_n_elements, cells[1:] or cells))
+
+
 def _data_start(rows: list[list[str]]) -> int | None:
     """The first of several rows in a run that hold numbers or, in a table with few numbers, formulas."""
     is_data = [any(map(_NUMERIC.fullmatch, row)) for row in rows]
@@ -134,13 +148,15 @@ def _data_start(rows: list[list[str]]) -> int | None:
 
 
 def _has_formula(cells: list[str]) -> bool:
-    for cell in cells[:50]:
-        try:
-            if not cell.isupper() and not cell.islower() and len(read_composition(cell, "at").fractions) > 1:
-                return True
-        except InputError:
-            continue
-    return False
+    return any(not cell.isupper() and not cell.islower() and _n_elements(cell) > 1 for cell in cells[:50])
+
+
+def _n_elements(cell: str) -> int:
+    """The number of elements in a formula; 0 for other text."""
+    for basis in ("at", "wt"):
+        with suppress(InputError):
+            return len(read_composition(cell, basis).fractions)
+    return 0
 
 
 def _is_numbering(cells: list[str]) -> bool:

@@ -12,6 +12,7 @@ from matlens.materials.composition_terms import Judgement
 from matlens.readers.audit import RowGroup, RowNote
 from matlens.readers.table import Table
 from matlens.readers.values import label_key, read_labels, read_numbers
+from matlens.units import Unit
 
 
 class Ledger:
@@ -29,6 +30,12 @@ class Ledger:
         self.faults: dict[int, list[RowNote]] = defaultdict(list)
         self.notes: list[str] = list(table.notes)
         self._judged: dict[str, list[tuple[int, RowNote]]] = defaultdict(list)
+        for position, row in enumerate(table.rows if table.short_rows or table.long_rows else ()):
+            if row in table.long_rows:
+                self.refuse(position, table.headers[0], "the row has more cells than the header")
+            elif row in table.short_rows:
+                kind = "a row with fewer cells than the header is read from the left"
+                self.judge(position, table.headers[0], Judgement(kind, f"{table.headers[-1]!r} is taken as blank"))
 
     def leave_out(self, position: int, header: str, reason: str) -> None:
         self.gaps.setdefault(position, (reason, self.table.note(position, header)))
@@ -44,9 +51,9 @@ class Ledger:
     def judge(self, position: int, header: str, judgement: Judgement) -> None:
         self._judged[judgement.kind].append((position, self.table.note(position, header, judgement.detail)))
 
-    def numbers(self, header: str, required: bool = True) -> Floats:
+    def numbers(self, header: str, required: bool = True, assumed: Unit | None = None) -> Floats:
         """A column's numbers. If they are required, a row without one is left out."""
-        numbers = read_numbers(self.table, header)
+        numbers = read_numbers(self.table, header, assumed)
         for position, cause in numbers.faults.items():
             self.refuse(position, header, cause)
         for position, judgement in numbers.judgements.items():

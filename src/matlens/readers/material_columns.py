@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
 
 from matlens.errors import InputError
 from matlens.materials.composition import MissingBasis, Reading, format_composition, read_composition
-from matlens.materials.composition_labels import stated_basis
 from matlens.materials.composition_terms import Judgement
 from matlens.materials.convert import as_material, is_structure
 from matlens.materials.material import Material
 from matlens.readers.audit import listed
+from matlens.readers.bases import named_basis, row_bases, title_basis
 from matlens.readers.dataset import Dataset
-from matlens.readers.element_columns import element_headers, find_layout, read_element_columns
+from matlens.readers.element_columns import find_layout, read_element_columns
+from matlens.readers.element_headers import check_none_missed, element_headers, misnamed_elements
 from matlens.readers.headers import MATERIAL_HEADER, matching
 from matlens.readers.ledger import Ledger
 from matlens.readers.schema import ElementLayout, Schema
@@ -22,10 +24,16 @@ from matlens.readers.values import is_blank, is_numeric
 
 _STRUCTURE_FILES = (".cif", ".vasp", ".poscar", ".xyz", ".extxyz", ".traj", ".xsf", ".res", ".cell", ".pdb")
 _SAMPLE = 200
+_MATERIAL_NAME = rf"(?i)(?:{MATERIAL_HEADER.pattern.removeprefix('(?i)')})s?(?:[ _]name)?"
 
 
 def find_materials(
-    ledger: Ledger, free: list[str], elements: list[str], basis: str | None, balance: str | None
+    ledger: Ledger,
+    free: list[str],
+    elements: list[str],
+    basis: str | None,
+    balance: str | None,
+    conditions: Sequence[str] = (),
 ) -> Schema:
     """Where the materials are, if no column is named: structures, formulas, element columns, or nowhere."""
     table = ledger.table
@@ -34,7 +42,7 @@ def find_materials(
             return Schema("structure", header)
         if header := formula_column(table, free):
             return formula_schema(table, header, basis)
-    layout = find_layout(table, free, elements, basis, balance)
+    layout = find_layout(table, free, elements, basis, balance, conditions)
     named = element_headers(table, free)
     if layout is None and not (elements or balance) and (header := _meant_as_formulas(table, free)):
         return formula_schema(table, header, basis)
@@ -51,6 +59,13 @@ def find_materials(
                 "If they are a composition, name the element that makes up the rest, as in --balance Fe."
             )
         return Schema()
+    if not elements:
+        check_none_missed(table, free, "leave it out with --ignore")
+    return _element_schema(ledger, layout)
+
+
+def _element_schema(ledger: Ledger, layout: ElementLayout) -> Schema:
+    table = ledger.table
     if not layout.basis:
         raise InputError(
             f"The element columns of {table.name} ({listed(list(layout.symbols))}) may be atomic or weight "
@@ -62,7 +77,24 @@ def find_materials(
     ledger.notes.append(f"The element columns are read as {kind} {amounts}{rest}; a blank is zero.")
     if layout.others:
         ledger.notes.append(f"Named like elements but not read as such (see --element): {listed(layout.others)}.")
-    return Schema("elements", elements=layout)
+    # What is passed over here, such as an ignored column, is passed over in rows to predict as well.
+    rest_of_table = [header for header in table.headers if header not in layout.symbols]
+    others = [*element_headers(table, rest_of_table), *misnamed_elements(table, rest_of_table)]
+    return Schema("elements", elements=replace(layout, others=others))
+
+
+def unused_materials(table: Table, free: list[str]) -> Schema | None:
+    """Where a table shows its materials, if they are not to be inputs. Nothing is refused, as only equality counts."""
+    if header := next((header for header in free if _holds_structures(table, header)), None):
+        return Schema("structure", header)
+    ranks = {header: _formula_rank(table, header, differing=True) for header in free}
+    if header := max((header for header in free if ranks[header] > 1), key=ranks.__getitem__, default=None):
+        return Schema("formula", header)
+    with suppress(InputError):
+        if layout := find_layout(table, free, [], None, None):
+            return Schema("elements", elements=replace(layout, basis=layout.basis or "at"))
+    names = (header for header in free if re.fullmatch(_MATERIAL_NAME, header) and not is_numeric(table.cells[header]))
+    return next((Schema("formula", header) for header in names), None)
 
 
 def _meant_as_formulas(table: Table, free: list[str]) -> str | None:
@@ -76,11 +108,13 @@ def _meant_as_formulas(table: Table, free: list[str]) -> str | None:
 
 
 def formula_schema(table: Table, header: str, basis: str | None) -> Schema:
-    """The schema for a column of formulas, whose header may state their basis."""
-    stated = stated_basis(header[:200])[1]
+    """The schema for a column of formulas, whose header or title may state their basis."""
+    stated = named_basis(header)
     if stated and basis and stated != basis:
         raise InputError(f"Column {header!r} of {table.name} says {stated}%, but the basis is given as {basis}.")
-    return Schema("formula", header, stated or basis)
+    # Above element columns, a title speaks of those.
+    titled = title_basis(table) if table.preamble and len(element_headers(table, table.headers)) < 2 else None
+    return Schema("formula", header, stated or basis or titled)
 
 
 def structure_column(table: Table, free: Sequence[str]) -> str | None:
@@ -151,10 +185,13 @@ def read_materials(ledger: Ledger, schema: Schema) -> list[Material | None]:
     if schema.elements is not None:
         return read_element_columns(ledger, schema.elements)
     table, header = ledger.table, str(schema.material_column)
-    known: dict[str, tuple[Material, Sequence[Judgement]] | str] = {}
+    known: dict[tuple[str, str | None], tuple[Material, Sequence[Judgement]] | str] = {}
     materials: list[Material | None] = [None] * len(table)
     entries = table.objects.get(header, table.cells[header])
-    for position, (cell, entry) in enumerate(zip(table.cells[header], entries, strict=True)):
+    are_text = schema.material == "formula" and header not in table.objects
+    bases = row_bases(ledger, schema.basis) if are_text else [None] * len(table)
+    schemas = {basis: replace(schema, basis=basis or schema.basis) for basis in set(bases)}
+    for position, (cell, entry, basis) in enumerate(zip(table.cells[header], entries, bases, strict=True)):
         if is_blank(cell) and cell.lower() != "nan":  # NaN also spells sodium nitride, so it is shown
             ledger.leave_out(position, header, f"{header!r} is blank")
             continue
@@ -162,9 +199,9 @@ def read_materials(ledger: Ledger, schema: Schema) -> list[Material | None]:
             if schema.material == "structure":
                 ledger.name_row(position, cell)
             continue
-        if not isinstance(entry, str) or cell not in known:
-            known[cell] = _material(entry, table.rows[position], table, schema)
-        if isinstance(outcome := known[cell], str):
+        if not isinstance(entry, str) or (cell, basis) not in known:
+            known[cell, basis] = _material(entry, table.rows[position], table, schemas[basis])
+        if isinstance(outcome := known[cell, basis], str):
             ledger.refuse(position, header, outcome)
             continue
         materials[position] = outcome[0]

@@ -15,8 +15,10 @@ from matlens.readers.ledger import Ledger
 from matlens.readers.material_columns import read_materials
 from matlens.readers.roles import Roles
 from matlens.readers.schema import InputColumn, Schema
+from matlens.readers.table import Table
 from matlens.readers.targets import Task, check_one_unit, read_targets
-from matlens.readers.values import is_numeric
+from matlens.readers.values import column_unit, is_numeric
+from matlens.units import Unit, split_header
 
 _TOTALS = ("total", "totals", "sum", "mean", "average", "avg", "std", "stdev")
 
@@ -31,6 +33,7 @@ def read_measurements(ledger: Ledger, roles: Roles, schema: Schema, task: Task) 
     values = read_targets(ledger, list(targets), task) if targets else np.zeros((len(table), 1))
     inputs = roles.headers("input") + roles.headers("condition")
     columns = {h: ledger.numbers(h) if is_numeric(table.cells[h]) else ledger.labels(h) for h in inputs}
+    columns = {h if column.dtype == object else with_unit(table, h): column for h, column in columns.items()}
     tasks = ledger.labels(task_column) if task_column else None
     folds = ledger.labels(header) if (header := roles.header("fold")) else None
     weights = _weights(ledger, header) if (header := roles.header("weight")) else None
@@ -61,6 +64,12 @@ def read_measurements(ledger: Ledger, roles: Roles, schema: Schema, task: Task) 
         schema=replace(schema, inputs=described, targets=targets, task_column=task_column, tasks=task_names),
         audit=Audit(table.name, len(table), len(np.unique(kept))),
     )
+
+
+def with_unit(table: Table, header: str) -> str:
+    """A header with the unit that only its cells give, so that the schema, the features and predictions know it."""
+    unit = Unit() if split_header(header)[1] else column_unit(table, header)
+    return f"{header} [{unit}]" if unit and f"{header} [{unit}]" not in table.cells else header
 
 
 def input_frame(columns: dict[str, NDArray[Any]], kept: NDArray[Any]) -> pd.DataFrame:

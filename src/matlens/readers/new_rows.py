@@ -1,5 +1,6 @@
 """Reading rows to predict, in the way that the training data were read. A bad row never stops the rest."""
 
+import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -16,7 +17,7 @@ from matlens.materials.composition import check_basis
 from matlens.materials.material import Material
 from matlens.readers.audit import listed
 from matlens.readers.element_columns import layout_for_new_rows
-from matlens.readers.headers import MATERIAL_HEADER, matching, missing_column, stem
+from matlens.readers.headers import MATERIAL_HEADER, SCREENED_ALLOY, matching, missing_column, stem
 from matlens.readers.ledger import Ledger
 from matlens.readers.material_columns import (
     find_materials,
@@ -27,10 +28,12 @@ from matlens.readers.material_columns import (
 )
 from matlens.readers.measurements import input_frame
 from matlens.readers.schema import InputColumn, Schema
-from matlens.readers.sources import open_source
+from matlens.readers.sources import joined, open_source
 from matlens.readers.table import Table
-from matlens.readers.values import label_key
+from matlens.readers.values import column_unit, label_key
 from matlens.units import split_header
+
+_NEAREST = re.compile(r"nearest(?:[ _].*)?")  # the measured material that a prediction or a screen names
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +70,9 @@ def read_new(
     structure: str | None = None,
     basis: str | None = None,
     sheet: str | int | None = None,
+    table: str | os.PathLike[str] | pd.DataFrame | None = None,
+    key: str | None = None,
+    accepts_compositions: bool = False,
 ) -> NewRows:
     """Read rows for a fitted model. They need its conditions or inputs, but no target.
 
@@ -77,26 +83,44 @@ def read_new(
         structure: Likewise, the column of structures.
         basis: ``"at"`` or ``"wt"``, if it differs from the training data's.
         sheet: A workbook's sheet.
+        table: For a file of structures, a table of their conditions keyed by id.
+        key: That table's column of ids.
+        accepts_compositions: Whether a model that was fitted on structures can do without them.
     """
     check_basis(basis)
     headers = [column.header for column in schema.inputs]
     expected = [name for name in (formula, structure, schema.material_column, *headers) if name]
-    table = open_source(
-        _prepared(source, schema), sheet, expected + list(schema.elements.symbols if schema.elements else ())
-    )
+    expected += schema.elements.symbols if schema.elements else ()
+    rows = open_source(_prepared(source, schema), sheet if table is None else None, expected, keep_long=True)
+    if table is not None:
+        rows = joined(rows, open_source(table, sheet, expected), key)
+    may_be_formulas = schema.material == "structure" and accepts_compositions and not structure
+    if may_be_formulas and (formula or not structure_column(rows, _candidates(rows.headers, schema))):
+        schema = replace(schema, material="formula", material_column=None)
+    frame = source.reset_index(drop=True) if isinstance(source, pd.DataFrame) else rows.frame()
+    return _read_rows(rows, frame, schema, formula or structure, basis)
+
+
+def _candidates(headers: list[str], schema: Schema) -> list[str]:
+    """The columns that may hold the materials."""
+    return [h for h in headers if h == schema.material_column or not (h in schema.targets or _NEAREST.fullmatch(h))]
+
+
+def _read_rows(table: Table, frame: pd.DataFrame, schema: Schema, named: str | None, basis: str | None) -> NewRows:
     ledger = Ledger(table)
-    found = {column.header: _find(table, column.header) for column in schema.inputs}
+    found = _find_inputs(table, schema)
     materials = None
     if schema.material != "none":
-        free = [header for header in table.headers if header not in (*found.values(), *schema.targets)]
-        materials = read_materials(ledger, _material_schema(ledger, schema, free, formula or structure, basis))
+        taken = [own for header, own in found.items() if not (schema.elements and header in schema.elements.symbols)]
+        free = [header for header in _candidates(table.headers, schema) if header not in taken]
+        materials = read_materials(ledger, _material_schema(ledger, schema, free, named, basis))
     columns = {column.header: _input(ledger, found[column.header], column) for column in schema.inputs}
     tasks = None
     if schema.task_column and matching(schema.task_column, table.headers):
         tasks = _known_labels(ledger, table.find(schema.task_column), schema.tasks)
     usable = ledger.usable()
     return NewRows(
-        frame=source.reset_index(drop=True) if isinstance(source, pd.DataFrame) else table.frame(),
+        frame=frame,
         usable=usable,
         materials=None
         if materials is None
@@ -119,18 +143,28 @@ def _prepared(source: Any, schema: Schema) -> Any:
     return source
 
 
-def _find(table: Table, trained: str) -> str:
-    """The column for one of the model's inputs. It may be in another unit."""
-    if matching(trained, table.headers):
-        return table.find(trained)
-    if split_header(trained)[1] and matching(stem(trained), table.headers):
-        return table.find(stem(trained))
-    raise InputError(f"{missing_column(trained, table.headers, table.name)} The model needs it as an input.")
+def _find_inputs(table: Table, schema: Schema) -> dict[str, str]:
+    """A column of its own for each of the model's inputs, perhaps in another unit. The closest names go first."""
+    wanted = [column.header for column in schema.inputs]
+    found = {header: table.find(header) for header in wanted if header in table.cells}
+    for same_case in (True, False):
+        for header in (header for header in wanted if header not in found):
+            name, unit = split_header(header)
+            taken = {*found.values(), *schema.targets, schema.material_column}
+            free = [h for h in table.headers if h not in taken and (not same_case or split_header(h)[0] == name)]
+            if fitting := [n for n in ([header, stem(header), name] if unit else [header]) if matching(n, free)]:
+                found[header] = table.find(replace(table, cells={h: table.cells[h] for h in free}).find(fitting[0]))
+    if missing := [header for header in wanted if header not in found]:
+        unused = [header for header in table.headers if header not in found.values()]
+        raise InputError(f"{missing_column(missing[0], unused, table.name)} The model needs it as an input.")
+    return found
 
 
 def _material_schema(ledger: Ledger, trained: Schema, free: list[str], named: str | None, basis: str | None) -> Schema:
     table = ledger.table
     same = matching(trained.material_column, free) if trained.material_column else []
+    if SCREENED_ALLOY in free and trained.material != "structure" and trained.material_column not in free:
+        same = [SCREENED_ALLOY]
     header = table.find(named) if named else next(iter(same), None)
     if trained.material == "structure":
         if header := header or structure_column(table, free):
@@ -156,11 +190,11 @@ def _material_schema(ledger: Ledger, trained: Schema, free: list[str], named: st
 def _input(ledger: Ledger, header: str, column: InputColumn) -> NDArray[Any]:
     if column.categories is not None:
         return _known_labels(ledger, header, column.categories)
-    ours, theirs = split_header(header)[1], split_header(column.header)[1]
+    ours, theirs = column_unit(ledger.table, header), split_header(column.header)[1]
     conversion = ours.conversion(theirs) if ours and theirs else (1.0, 0.0)
     if conversion is None:
         raise InputError(f"Column {header!r} of {ledger.table.name} must be in {theirs}, as {column.header!r} was.")
-    return ledger.numbers(header) * conversion[0] + conversion[1]
+    return ledger.numbers(header, assumed=theirs) * conversion[0] + conversion[1]
 
 
 def _known_labels(ledger: Ledger, header: str, known: tuple[str, ...]) -> NDArray[Any]:

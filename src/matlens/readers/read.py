@@ -13,6 +13,7 @@ from matlens.materials.composition import check_basis
 from matlens.readers.audit import Audit, counted
 from matlens.readers.contents import by_task, with_contents
 from matlens.readers.dataset import Dataset
+from matlens.readers.groups import material_groups
 from matlens.readers.ledger import Ledger
 from matlens.readers.material_columns import compare_with_element_columns, find_materials, formula_schema
 from matlens.readers.measurements import read_measurements
@@ -104,6 +105,8 @@ def read(
     data = read_measurements(ledger, roles, schema, kind)
     if schema.material == "formula":
         compare_with_element_columns(ledger, data, roles.free, chosen=formula is not None)
+    elif schema.material == "none":
+        data = replace(data, groups=material_groups(ledger, roles, data))
 
     audit = replace(
         data.audit,
@@ -135,11 +138,11 @@ def _material_schema(ledger: Ledger, roles: Roles, basis: str | None, balance: s
         return formula_schema(ledger.table, header, basis)
     if roles.headers("input") and not ways:
         return Schema()
-    schema = find_materials(ledger, roles.free, roles.headers("element"), basis, balance)
+    schema = find_materials(ledger, roles.free, roles.headers("element"), basis, balance, roles.headers("condition"))
     if schema.material_column:
         roles.claim([schema.material_column], schema.material)
     if schema.elements:
-        roles.claim(list(schema.elements.symbols), "element")
+        roles.claim([header for header in schema.elements.symbols if header not in roles.assigned], "element")
     return schema
 
 

@@ -4,19 +4,21 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from matlens.errors import InputError
 from matlens.readers.audit import ColumnRole, listed
 from matlens.readers.headers import is_unnamed, simplified, stem
 from matlens.readers.schema import Schema
 from matlens.readers.table import Table
-from matlens.readers.values import is_blank, is_numeric
+from matlens.readers.values import is_blank, is_numeric, read_numbers
 from matlens.units import split_header
 
 _COUNTER = re.compile(
     r"(?i)(?:.*[ _])?(?:id|index|idx)|#|no\.?|nr\.?|row|entry|(?:sample|specimen|run)[ _]?(?:no\.?|#|number|id)?"
 )
 _SPLIT = re.compile(r"(?i)(?:cv[ _]?|k)?folds?(?:[ _].*|\d+)?|split|is[ _]?(?:train|test)|sample[ _]?weights?")
-_UNCERTAINTY = r"(?:err|error|std|stdev|sd|unc|uncertainty)"
+_UNCERTAINTY = r"(?:err|error|std|stdev|sd|unc|uncertainty|stddev|sem|stderr|±|\+/?-)"
 
 
 @dataclass
@@ -80,26 +82,40 @@ class Roles:
         if _SPLIT.fullmatch(header):
             return "looks like fold labels or weights"
         for target in targets:
-            name = re.escape(simplified(stem(target)))
-            if cells == self.table.cells[target] or (stem(header) == stem(target) and split_header(header)[1]):
+            name = re.escape(simplified(_bare(target)))
+            is_namesake = _bare(header) == _bare(target) and split_header(header)[1]
+            if cells == self.table.cells[target] or is_namesake or self._is_rescaled(header, target):
                 return "repeats the target"
-            if re.fullmatch(rf"{name}{_UNCERTAINTY}|{_UNCERTAINTY}{name}", simplified(stem(header))):
+            if re.fullmatch(rf"{name}{_UNCERTAINTY}|{_UNCERTAINTY}{name}", simplified(_bare(header))):
                 return "is the target's uncertainty"
         return ""
+
+    def _is_rescaled(self, header: str, target: str) -> bool:
+        """Whether a column bears the target's name, as ``YS_ksi`` does, and is a line in it or in its logarithm."""
+        if f" {_words(_bare(target))} " not in f" {_words(header)} ":
+            return False
+        ours, theirs = (read_numbers(self.table, name).values for name in (header, target))
+        with np.errstate(all="ignore"):
+            for form in (theirs, np.log(theirs)):
+                known = np.isfinite(ours) & np.isfinite(form)
+                if known.sum() > 2 and np.corrcoef(ours[known], form[known])[0, 1] ** 2 > 1 - 1e-5:
+                    return True
+        return False
 
     def described(self, schema: Schema, task: str) -> tuple[ColumnRole, ...]:
         """Every column's role and unit, for the audit."""
         details = self.details | dict.fromkeys(schema.targets, "classes" if task == "classification" else "numbers")
-        for column in schema.inputs:
-            details[column.header] = (
-                f"categories: {listed(list(column.categories))}" if column.categories else "numbers"
-            )
         if schema.elements:
-            details |= schema.elements.symbols | dict.fromkeys(schema.elements.others, "only named like an element")
+            details = dict.fromkeys(schema.elements.others, "only named like an element") | details
+            details |= schema.elements.symbols
+        inputs = dict(zip(self.headers("input") + self.headers("condition"), schema.inputs, strict=True))
+        for header, column in inputs.items():
+            details[header] = f"categories: {listed(list(column.categories))}" if column.categories else "numbers"
         described = []
         for header in self.table.headers:
             role = self.assigned.get(header, "row test" if header in self.tested else "not used")
-            unit = "" if role in ("formula", "structure") else str(split_header(header)[1])
+            named = inputs[header].header if header in inputs else header
+            unit = "" if role in ("formula", "structure") else str(split_header(named)[1])
             if role == "element" and schema.elements:
                 unit = schema.elements.basis + (
                     "%" if schema.elements.amounts == "percent" else f" {schema.elements.amounts}"
@@ -107,3 +123,13 @@ class Roles:
             detail = "ignored as asked" if role == "ignored" else details.get(header, "")
             described.append(ColumnRole(header, "not used" if role == "ignored" else role, unit, detail))
         return tuple(described)
+
+
+def _bare(header: str) -> str:
+    """A header without its unit, whether that is in brackets or not."""
+    name, unit = split_header(header)
+    return name if unit else stem(header)
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", name.casefold()))

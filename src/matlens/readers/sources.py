@@ -19,7 +19,7 @@ from matlens.readers.headers import distinct, is_unnamed, matching
 from matlens.readers.numbering import POSITION, counts_from_zero
 from matlens.readers.sisso_data import read_dat
 from matlens.readers.table import Table, read_table
-from matlens.readers.values import label_key
+from matlens.readers.values import is_numeric, label_key
 
 STRUCTURES = "structure"
 """The header under which the frames of a structure file appear."""
@@ -28,7 +28,7 @@ STRUCTURES = "structure"
 _COLUMN = (list, tuple, np.ndarray, pd.Series)
 
 
-def open_source(source: Any, sheet: str | int | None, expected: Sequence[str]) -> Table:
+def open_source(source: Any, sheet: str | int | None, expected: Sequence[str], keep_long: bool = False) -> Table:
     """The table for a path, a data frame, a mapping of columns, or a list of materials or records."""
     if not isinstance(source, str | os.PathLike):
         return read_table(_as_frame(source))
@@ -37,11 +37,11 @@ def open_source(source: Any, sheet: str | int | None, expected: Sequence[str]) -
         return read_dat(path)
     # The usual endings are told without importing ASE, which takes a second.
     if path.suffix.lower() in (".csv", ".tsv", ".txt", *WORKBOOKS) or not path.is_file():
-        return read_table(path, sheet, expected)
+        return read_table(path, sheet, expected, keep_long)
     from matlens.readers.structures import is_structure_file, read_structures
 
     if not is_structure_file(path):
-        return read_table(path, sheet, expected)
+        return read_table(path, sheet, expected, keep_long)
     materials, values = read_structures(path, keep_faults=True)
     return replace(read_table(_beside(materials, values)), name=path.name, folder=path.parent)
 
@@ -115,19 +115,46 @@ def joined(structures: Table, values: Table, key: str | None) -> Table:
             f"{counted(len(strays), 'id')} in column {theirs!r} of {values.name} cannot be found in "
             f"{structures.name}: {listed(strays)}. Its ids run {ids[0]} to {ids[-1]}. Correct or delete those rows."
         )
+    _check_agreement(structures, values, found, theirs)
     added = {h: ["" if i is None else cells[i] for i in found] for h, cells in values.cells.items() if h != theirs}
     # The table's columns come first in line for a name that both have.
     own = {header: cells for header, cells in structures.cells.items() if header not in added or header == STRUCTURES}
     cells = dict(zip(distinct([*own, *added]), [*own.values(), *added.values()], strict=True))
     note = f"{values.name} is joined by its column {theirs!r} to the structures' {ours or 'frame number'}."
-    return replace(structures, cells=cells, separator=values.separator, notes=(*values.notes, note))
+    short = {row for row, i in zip(structures.rows, found, strict=True) if i is not None and i + 1 in values.short_rows}
+    return replace(structures, cells=cells, separator=values.separator, notes=(*values.notes, note), short_rows=short)
+
+
+def _shared_keys(values: Table, structures: Table) -> list[tuple[str, str]]:
+    """The table's header and the structures', for each column that both have and that tells the structures apart."""
+    pairs = [(h, own) for h in values.headers if not is_unnamed(h) for own in matching(h, structures.headers)[:1]]
+    return [(h, own) for h, own in pairs if len(set(map(label_key, structures.cells[own]))) == len(structures)]
+
+
+def _check_agreement(structures: Table, values: Table, found: list[int | None], key: str) -> None:
+    """Refuse a join that gives a structure the row in which another one is named."""
+    for header, own in _shared_keys(values, structures):
+        names = list(map(label_key, structures.cells[own]))
+        known = set() if is_numeric(values.cells[header]) else set(names)
+        for name, cell, position in zip(names, structures.cells[own], found, strict=True):
+            if position is not None and name != (given := label_key(values.cells[header][position])) and given in known:
+                raise InputError(
+                    f"{values.name}, {values.note(position, header)}: its column {key!r} pairs this row with the "
+                    f"structure {cell!r}. Correct the table, or name the right column of ids with --id."
+                )
 
 
 def _key_column(values: Table, structures: Table) -> str:
-    first = values.headers[0]
-    shared = [h for h in values.headers if h in structures.cells and len(set(structures.cells[h])) == len(structures)]
-    named = matching("id", values.headers) or matching(POSITION, values.headers)
-    found = named or ([first] if is_unnamed(first) else shared)
+    """A key that both sides hold goes before any that stands for a place in the file."""
+    ids, shared = matching("id", values.headers), _shared_keys(values, structures)
+    held = [
+        h for h, own in shared if set(map(label_key, values.cells[h])) <= set(map(label_key, structures.cells[own]))
+    ]
+    held = [h for h in held if len(set(values.cells[h])) == len(values)]
+    places = ids + matching(POSITION, values.headers)
+    names = [h for h in held if not is_numeric(values.cells[h])]
+    found = (ids if matching("id", structures.headers) else []) + names + places + held
+    found += [*filter(is_unnamed, values.headers[:1]), *(h for h, _ in shared)]
     if not found:
         raise InputError(f"{values.name} has no column 'id'. Name the column of structure ids with --id.")
     return found[0]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +34,8 @@ class Table:
         separator: The separator of a text file.
         preamble: The text above the header.
         notes: Decisions taken in finding the table.
+        short_rows: The numbers of the rows that have fewer cells than the header.
+        long_rows: Those that have more, if they were kept.
     """
 
     name: str
@@ -45,6 +47,8 @@ class Table:
     separator: str = ""
     preamble: str = ""
     notes: tuple[str, ...] = ()
+    short_rows: Collection[int] = ()
+    long_rows: Collection[int] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -92,7 +96,10 @@ class Table:
 
 
 def read_table(
-    source: str | os.PathLike[str] | pd.DataFrame, sheet: str | int | None = None, expected: Sequence[str] = ()
+    source: str | os.PathLike[str] | pd.DataFrame,
+    sheet: str | int | None = None,
+    expected: Sequence[str] = (),
+    keep_long: bool = False,
 ) -> Table:
     """Read a CSV, TSV or Excel file, or a data frame.
 
@@ -100,6 +107,7 @@ def read_table(
         source: The file or frame.
         sheet: A workbook's sheet, by name or counted from 1. By default the first with the expected columns.
         expected: Names of columns that the caller will ask for. They help to find the sheet and the header row.
+        keep_long: Whether to keep rows with more cells than the header, which are otherwise refused.
     """
     if isinstance(source, pd.DataFrame):
         return _from_frame(source)
@@ -114,6 +122,8 @@ def read_table(
 
     grid = max(grids, key=fit) if len(grids) > 1 else grids[0]
     table = _from_grid(grid, path, expected)
+    if not keep_long:
+        _check_widths(table)
     if others := [repr(other.sheet) for other in grids if other is not grid]:
         note = f"Sheet {grid.sheet!r} is read; --sheet picks another: {listed(others)}."
         return replace(table, notes=(note, *table.notes))
@@ -133,7 +143,7 @@ def _from_grid(grid: Grid, path: Path, expected: Sequence[str]) -> Table:
     kept = [i for i in kept if grid.rows[i] != header or not any(header)]
     if not kept:
         raise InputError(f"{path.name} has a header but no rows of data under it.")
-    _check_widths(grid, kept, width, path.name)
+    needed = max((place for place, name in enumerate(header, start=1) if name), default=width)
     notes = []
     if not any(header):
         notes.append("There is no header row, so the columns are named 'column 1' and so on.")
@@ -153,16 +163,16 @@ def _from_grid(grid: Grid, path: Path, expected: Sequence[str]) -> Table:
         separator=grid.separator,
         preamble=above,
         notes=tuple(notes),
+        short_rows={row for row, i in enumerate(kept, start=1) if len(grid.rows[i]) < needed},
+        long_rows={row for row, i in enumerate(kept, start=1) if any(grid.rows[i][width:])},
     )
 
 
-def _check_widths(grid: Grid, kept: list[int], width: int, name: str) -> None:
-    long = [i for i in kept if len(grid.rows[i]) > width and any(grid.rows[i][width:])]
-    if long:
+def _check_widths(table: Table) -> None:
+    if lines := [str(table.note(row - 1, "").line) for row in sorted(table.long_rows)]:
         raise InputError(
-            f"{name}: more cells than the header's {width} in {counted(len(long), 'row')}, "
-            f"on line {listed([str(grid.lines[i]) for i in long])}. "
-            f"Put quotation marks around any cell that holds {grid.separator!r}, or add the missing header."
+            f"{table.name}: more cells than the header in {counted(len(lines), 'row')}, on line {listed(lines)}. "
+            f"Put quotation marks around any cell that holds {table.separator!r}, or add the missing header."
         )
 
 

@@ -47,7 +47,8 @@ _UNIT = r"(?:[^\W\d]|[%°])[\w%°/^.·* -]{0,20}?"
 _VALUE = re.compile(
     rf"(?P<about>[~≈∼]|ca\.?|approx\.?|about)? ?(?P<first>{_NUMBER})(?: ?%(?= ?[±-]))?"
     rf"(?P<spread> ?\(?± ?(?:{_NUMBER})?%?\)?| ?\({_DIGITS}\)| ?\+{_DIGITS} ?/ ?-{_DIGITS})?"
-    rf"(?: ?(?:-|~|to|\.\.\.?) ?(?P<last>{_NUMBER}))? ?(?P<unit>{_UNIT})?(?P<mark> ?[*†‡]+| ?\[[\d, -]+\])?"
+    rf"(?: ?(?:-|~|to|\.\.\.?) ?(?P<last>{_NUMBER}))? ?(?P<unit>{_UNIT})?"
+    r"(?P<mark> ?[*†‡]+| ?\[[\d, -]+\]|,? ?\([nN] ?= ?\d+\))?"
 )
 _BOUND = re.compile(
     rf"(?i)(?:[<>≤≥⩽⩾]=?|\\[lg]eq?|above|below|over|under|up to|m(?:ax|in)\.?) ?{_NUMBER}.*|"
@@ -58,8 +59,10 @@ _SPELLINGS = [
     (re.compile(r"\\pm|\+ ?/ ?-|\+-|Â±"), "±"),
     (re.compile(r"\\sim|\\approx"), "~"),
     (re.compile(r"\\%"), "%"),
-    (re.compile(r"(?<=\d)·(?=\d)(?!10\^)"), "."),
-    (re.compile(r" ?(?:[x×*·]|\\times) ?10(?:\^|\*\*)[{(]?([-+]?\d+)[})]?"), r"e\1"),
+    (re.compile(r"^(?=10\^)"), "1×"),
+    # A pasted exponent is often no longer raised, and then only its sign shows it.
+    (re.compile(r" ?(?:[xX×*·⋅]|\\times) ?10(?:\^|\*\*|(?=[-+]))[{(]?([-+]?\d++)(?![.,·]\d)[})]?"), r"e\1"),
+    (re.compile(r"(?<=\d)·(?=\d)"), "."),
     (re.compile(r"\s+"), " "),
 ]
 _RAISED = re.compile(r"[⁻⁺⁰¹²³⁴-⁹]+")
@@ -112,14 +115,14 @@ def _looks_numeric(cell: str) -> bool:
     return bool(_BOUND.fullmatch(text) or (match and (not match["unit"] or _unit(match["unit"]))))
 
 
-def read_numbers(table: Table, header: str) -> Numbers:
-    """A column's numbers, in the unit of its header."""
+def read_numbers(table: Table, header: str, assumed: Unit | None = None) -> Numbers:
+    """A column's numbers, in its own unit or, if it has none, in the one assumed."""
     cells = table.cells[header]
     if table.separator == "," or all(type(cell) is Exact for cell in cells):  # a point is then a decimal point
         values = np.array([float(cell) for cell in cells] if all(map(_PLAIN.fullmatch, cells)) else [np.inf])
         if np.isfinite(values).all():
             return Numbers(values)
-    column = _Column(table, header)
+    column = _Column(table, header, assumed)
     numbers = Numbers(np.full(len(table), np.nan))
     for position, cell in enumerate(cells):
         if _lacks_number(cell):
@@ -138,6 +141,20 @@ def read_numbers(table: Table, header: str) -> Numbers:
             if judgement:
                 numbers.judgements[position] = Judgement(judgement, f"read as {value:.10g}")
     return numbers
+
+
+def column_unit(table: Table, header: str) -> Unit:
+    """The unit in a column's header, or else the one that most of its numbers are typed with."""
+    if unit := split_header(header)[1]:
+        return unit
+    typed: Counter[str] = Counter()
+    for cell, count in Counter(table.cells[header]).items():
+        if _PLAIN.fullmatch(cell):
+            typed[""] += count
+        elif match := _VALUE.fullmatch(_cleaned(cell)):
+            typed[match["unit"] or ""] += count
+    commonest = max(typed, key=typed.__getitem__, default="")
+    return _unit(commonest) if commonest else Unit()
 
 
 def _cleaned(cell: str) -> str:
@@ -160,6 +177,7 @@ class _Column:
 
     table: Table
     header: str
+    assumed: Unit | None
 
     def read(self, cell: str) -> tuple[float | None, str]:
         """A cell's value, or None for a bound, and the kind of judgement taken."""
@@ -235,14 +253,11 @@ class _Column:
         return {match[1] for match in decimals if match}, has_hundreds
 
     @cached_property
-    def _units(self) -> tuple[Unit, Unit]:
-        """The header's unit, and the commonest unit in the cells."""
-        matches = (_VALUE.fullmatch(_cleaned(cell)) for cell in self.table.cells[self.header])
-        typed = Counter(match["unit"] or "" for match in matches if match)
-        return split_header(self.header)[1], _unit(typed.most_common(1)[0][0]) if typed else Unit()
+    def _goal(self) -> Unit | None:
+        return column_unit(self.table, self.header) or self.assumed
 
     def _converted(self, value: float, typed: str) -> float:
-        goal = self._units[0] or self._units[1]
+        goal = self._goal
         if not goal:
             raise _Unreadable("the header gives no unit to compare it with; add one, as in 'T (°C)' or 'YS (MPa)'")
         conversion = _unit(typed).conversion(goal)

@@ -6,6 +6,8 @@ from typing import TextIO
 
 import pandas as pd
 
+from matlens.errors import InputError
+from matlens.readers.grid import WORKBOOKS
 from matlens.runtime.files import replacing
 
 # A spreadsheet runs a cell that starts with one of these. Signs followed by mere numbers, as in "-3 ± 1", are safe.
@@ -30,5 +32,7 @@ def write_csv(frame: pd.DataFrame, destination: str | Path | TextIO) -> None:
     if not isinstance(destination, str | Path):
         safe.to_csv(destination, index=False, lineterminator="\n")
         return
+    if Path(destination).suffix.lower() in WORKBOOKS:
+        raise InputError(f"{destination} is the name of a workbook, and the table is written as CSV. End it in .csv.")
     with replacing(destination) as partial:
         safe.to_csv(partial, index=False, encoding="utf-8", lineterminator="\n")

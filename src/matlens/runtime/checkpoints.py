@@ -36,6 +36,11 @@ _SUFFIX = ".checkpoint"
 _log = logging.getLogger(__name__)
 
 
+def holds_unfinished_run(folder: Path) -> bool:
+    """Whether a run has left checkpoints here. A finished one leaves none, though the folder may remain."""
+    return any(folder.glob(f"*{_SUFFIX}"))
+
+
 class Checkpoints:
     """The checkpoint folder of one run."""
 

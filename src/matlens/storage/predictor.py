@@ -103,12 +103,12 @@ class Predictor:
             model: By default the best validated one.
             n_terms: The formula of this size in place of the chosen one.
             rank: A runner-up formula: 2 is the second best of its size.
-            reading: ``formula``, ``structure``, ``basis`` or ``sheet``, if not as in the fitted data.
+            reading: ``formula``, ``structure``, ``basis``, ``sheet``, ``table`` or ``key``, as for ``read``.
         """
         choice = self._choice(model, n_terms, rank)
         if self.classes is None and choice.intervals not in self.intervals:
             _log.warning("This model was not validated, so it has no intervals: lower and upper are blank.")
-        new = read_new(rows, self.schema, **reading)
+        new = read_new(rows, self.schema, accepts_compositions=self.featuriser.accepts_compositions, **reading)
         frame = rows if isinstance(rows, pd.DataFrame) else new.frame
         if new.tasks is not None or not self.schema.tasks:
             return _joined(frame, self._results(new, new.tasks, choice))
@@ -206,10 +206,16 @@ class Predictor:
             chunk = slice(start, start + _ROWS_PER_CHUNK)
             materials, own_tasks = new.materials and new.materials[chunk], None if tasks is None else tasks[chunk]
             parts.append(self._chunk(self.featuriser.transform(materials, new.columns[chunk], own_tasks), choice))
-        usable = pd.concat(parts) if parts else pd.DataFrame(columns=["prediction", "lower", "upper", "warning"])
+        usable = pd.concat(parts) if parts else pd.DataFrame(columns=self._headers())
         results = usable.set_axis(np.arange(len(new.frame))[new.usable]).reindex(range(len(new.frame)))
         results["warning"] = _sentences(new.reasons, new.warnings, results["warning"].fillna(""))
         return results
+
+    def _headers(self) -> list[str]:
+        """The columns of the results, which are there even if no row can be predicted."""
+        headers = ["prediction", "lower", "upper", "warning", "nearest", "nearest_distance", "nearest_observed"]
+        headers += ["nearest_conditions"] if self.systems is not None and self.schema.inputs else []
+        return headers + [f"probability {label}" for label in self.classes or ()]
 
     def _chunk(self, inputs: Inputs, choice: "_Choice") -> pd.DataFrame:
         values, more = self._values(inputs, choice), {}

@@ -102,6 +102,8 @@ def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | 
     """Compute the features, and settle the models and folds. Whatever cannot work is refused here."""
     if not isinstance(dataset, Dataset):
         raise InputError("Read the data first, as in matlens.fit(matlens.read('alloys.csv', target='HV')).")
+    if not 0 <= settings.seed < 2**32:
+        raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {settings.seed}.")
     featuriser = copy(featuriser or Featuriser()).fit(dataset)  # the caller may use its own for other data
     dataset, whole = pose(dataset, featuriser)
     kind, notes = _split_kind(whole, dataset, settings)

@@ -16,13 +16,11 @@ from matlens.materials.composition_terms import format_composition
 from matlens.materials.elements import ATOMIC_NUMBERS, SYMBOLS, fraction_matrix
 from matlens.materials.properties import shipped_properties
 from matlens.readers.audit import counted, listed
-from matlens.readers.headers import matching, stem
+from matlens.readers.headers import SCREENED_ALLOY, matching, stem
 from matlens.readers.new_rows import NewRows, read_new
 from matlens.storage.predictor import Estimate
 from matlens.study.screen_subject import Subject
 from matlens.units import Unit
-
-ALLOY = "alloy (at.%)"
 
 # The quantities that the first and the second model give, in the order of an Estimate.
 ESTIMATES = (("prediction", "lower", "upper"), ("second", "second_lower", "second_upper"))
@@ -50,6 +48,9 @@ class Generated:
     def __len__(self) -> int:
         return self.size
 
+    def hold(self, symbol: str) -> bool:
+        return symbol in self.order
+
     def inputs(self, batch: "Batch", which: int) -> Inputs:
         subject, n_rows = batch.subjects[which], len(batch.numbers)
         columns = pd.DataFrame(subject.fixed, index=range(n_rows))
@@ -57,7 +58,9 @@ class Generated:
 
     def frame(self, numbers: Ints) -> pd.DataFrame:
         shares = self.fractions(numbers)[:, [ATOMIC_NUMBERS[symbol] - 1 for symbol in self.order]]
-        return pd.DataFrame({ALLOY: [format_composition(dict(zip(self.order, row, strict=True))) for row in shares]})
+        return pd.DataFrame(
+            {SCREENED_ALLOY: [format_composition(dict(zip(self.order, row, strict=True))) for row in shares]}
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +83,10 @@ class Listed:
     @classmethod
     def read(cls, source: Any, subjects: Sequence[Subject], **reading: Any) -> "Listed":
         schemas = [replace(s.predictor.schema, inputs=s.free, task_column=None) for s in subjects]
-        rows = tuple(read_new(source, schema, **reading) for schema in schemas)
+        rows = tuple(
+            read_new(source, schema, accepts_compositions=subject.predictor.featuriser.accepts_compositions, **reading)
+            for subject, schema in zip(subjects, schemas, strict=True)
+        )
         usable = np.all([part.usable for part in rows], axis=0)
         reasons = [f"row {i + 1} ({rows[0].reasons[i] or rows[-1].reasons[i]})" for i in np.flatnonzero(~usable)]
         if not usable.any():
@@ -98,6 +104,9 @@ class Listed:
 
     def __len__(self) -> int:
         return len(self.shown)
+
+    def hold(self, symbol: str) -> bool:
+        return any(symbol in material.composition for material in self.rows[0].materials or ())
 
     def fractions(self, numbers: Ints) -> Floats:
         materials = self.rows[0].materials
@@ -119,7 +128,7 @@ Candidates = Generated | Listed
 
 def quantities(subjects: Sequence[Subject]) -> dict[str, Unit]:
     """Everything that a :class:`Batch` can give, with its unit. The most useful come first."""
-    known = {}
+    known: dict[str, Unit] = {}
     for subject, names in zip(subjects, ESTIMATES, strict=False):
         known |= dict.fromkeys(names if subject.has_intervals else names[:1], subject.unit)
     if subjects[0].predictor.schema.material != "none":

@@ -130,7 +130,10 @@ def plan_screen(source: Any, settings: ScreenSettings) -> ScreenPlan:
         second = subjects[0].predictor if settings.second is None else settings.second
         subjects.append(Subject.of(second, None, settings.second_task, settings.second_label, "second-"))
     _check_choices(settings, subjects[0])
-    known = quantities(subjects)
+    fixed = with_conditions(subjects, settings.conditions or {})
+    candidates, known = _candidates(settings, fixed), quantities(subjects)
+    if subjects[0].predictor.schema.material != "none" and not candidates.hold("Tm"):
+        del known["Tm"]  # so that it means the melting point
     texts = [settings.where] if isinstance(settings.where, str) else settings.where or ()
     trade_off = None
     if settings.pareto is not None:
@@ -139,8 +142,7 @@ def plan_screen(source: Any, settings: ScreenSettings) -> ScreenPlan:
             raise InputError(f"Write --pareto as max:second or min:density, with its goal; not {settings.pareto!r}.")
         trade_off = quantity_named(name, known), 1 if goal == "max" else -1
     filters = tuple(parse_filter(text, known) for text in texts)
-    fixed = with_conditions(subjects, settings.conditions or {})
-    plan = ScreenPlan(settings, fixed, _candidates(settings, fixed), filters, trade_off)
+    plan = ScreenPlan(settings, fixed, candidates, filters, trade_off)
     return replace(plan, reference=_reference(plan))
 
 
@@ -226,7 +228,7 @@ def _reference(plan: ScreenPlan) -> Reference | None:
             trade_off=None,
         )
         if (scored := score_chunk(measured, range(len(names)))) and len(scored.numbers):
-            best = scored.scores.argmax()
+            best = int(scored.scores.argmax())
             return Reference(names[scored.numbers[best]], float(plan.sign * scored.scores[best]), True)
     if subject.label is not None:
         return None

@@ -101,6 +101,7 @@ def with_conditions(subjects: Sequence[Subject], conditions: Mapping[str, object
                     raise InputError(f"The condition {header!r} is given twice. A screen holds it at one value.")
                 unit, taken = unit or split_header(header)[1], True
                 own[header] = _value(columns[header], unit, value)
+                _check_above_absolute_zero(subject.predictor, header, own[header])
         if not taken:
             headers = [column.header for subject in subjects for column in subject.predictor.schema.inputs]
             if not headers:
@@ -144,6 +145,15 @@ def _value(column: InputColumn, unit: Unit, value: object) -> Any:
         cause = (row.reasons[0] or row.warnings[0]) if len(row) else "it is blank"
         raise InputError(f"Cannot use {str(value)!r} for the condition {column.header!r}: {cause.rstrip('.')}.")
     return row.columns[column.header][0]
+
+
+def _check_above_absolute_zero(predictor: Predictor, header: str, value: Any) -> None:
+    """A column that went below 0 K in the fitted data holds differences of temperature, and may do so again."""
+    places = [column for column in predictor.featuriser.columns for _ in column.variables()]
+    for column, measured in zip(places, predictor.domain.columns.T, strict=True):
+        is_temperature = column.header == header and column.unit == Unit.of({"K": 1})
+        if is_temperature and value * column.factor + column.offset < 0 <= measured.min():
+            raise InputError(f"The condition {header!r} is {value:g}, which is below absolute zero. Correct it.")
 
 
 def _choose(kind: str, option: str, given: object, choices: Sequence[str]) -> str | None:

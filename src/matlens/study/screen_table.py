@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from matlens.arrays import Floats, Ints
+from matlens.materials.elements import SYMBOLS
 from matlens.study.screen_candidates import ESTIMATES, Batch, Listed, is_quick, quantities
 from matlens.study.screen_plan import ScreenPlan
 
@@ -21,7 +22,7 @@ def describe(plan: ScreenPlan, chosen: Ints, sample: Ints) -> pd.DataFrame:
     shown = [name for names in ESTIMATES for name in names if name in known]
     shown += ["density"] * is_quick("density", first) + [name for test in plan.filters for name in test.names]
     shown += plan.trade_off[:1] if plan.trade_off else []
-    results = {name: batch[name] for name in shown}
+    results = {f"{name} (at.%)" if name in SYMBOLS and is_quick(name, first) else name: batch[name] for name in shown}
     if plan.settings.rank == "improvement":
         results["improvement"] = plan.scores(batch.estimate())
     rivals = {name: first.estimate(batch.inputs(), name).prediction for name in first.rivals}
