@@ -19,7 +19,6 @@ from matlens.runtime import current
 _FOLDS = 5
 _FEWEST_TO_WEIGH = 20
 _ENOUGH_HELD_OUT = 800
-_SHRINKAGE = 0.2
 # A target has a floor, as the band gap has in metals, if this share and this many of the rows sit at its least value.
 _FLOOR_SHARE, _FLOOR_ROWS = 0.2, 20
 # The chances of being above the floor at which a prediction leaves it, and reaches its full height.
@@ -132,8 +131,7 @@ class _Blend:
         chosen = learners(lesson)
         members, held_out = zip(*current().map(_learn, lesson, list(chosen.values())), strict=True)
         shares = _shares(lesson, held_out).tolist()
-        kept = [(name, member, share) for name, member, share in zip(chosen, members, shares, strict=True) if share]
-        return cls({name: member for name, member, _ in kept}, {name: share for name, _, share in kept}, centre, spread)
+        return cls(dict(zip(chosen, members, strict=True)), dict(zip(chosen, shares, strict=True)), centre, spread)
 
     def predict(self, matrix: Floats) -> Floats:
         outputs = np.tile(self.centre, (len(matrix), 1))
@@ -187,19 +185,15 @@ def _inner_folds(labels: Ints, target: NDArray[Any], seed: int) -> list[Ints]:
 
 
 def _shares(lesson: Lesson, held_out: tuple[list[Floats], ...]) -> Floats:
-    """The weights, none negative and totalling 1, that give the least held-out squared error.
+    """Weights in inverse proportion to the square of each member's held-out squared error.
 
-    The members' errors are much alike, so exact weights would follow the noise. Raising the diagonal of their
-    covariance draws the weights together, and still lets a far better member take nearly all.
+    Similar members stay near equal, and a far better one takes nearly all. Least-squares weights do worse: they
+    follow the noise, and the optimism of the Gaussian processes, whose length scales have seen the folds.
     """
-    from scipy.optimize import nnls
-
     if not lesson.folds:
         return np.full(len(held_out), 1 / len(held_out))
     rows = np.concatenate(lesson.folds)
-    observed, root_weights = lesson.outputs()[rows], np.sqrt(lesson.weights[rows])[:, None]
-    errors = np.array([((np.concatenate(member) - observed) * root_weights).ravel() for member in held_out])
-    covariance = errors @ errors.T
-    factor = np.linalg.cholesky(covariance + np.diag(_SHRINKAGE * np.diag(covariance) + 1e-12))
-    shares: Floats = nnls(factor.T, np.linalg.solve(factor, np.ones(len(factor))))[0]
-    return shares / shares.sum()  # type: ignore[no-any-return]
+    observed, weights = lesson.outputs()[rows], lesson.weights[rows]
+    errors = np.array([weights @ ((np.concatenate(member) - observed) ** 2).sum(axis=1) for member in held_out])
+    merits: Floats = (errors + 1e-12) ** -2
+    return merits / float(merits.sum())
