@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from fortran import Fortran, add_options
 from measure import MATLENS, run, show
-from search_speed import fortran
 from workloads import planted_workloads, timed_workloads
 
 
@@ -20,14 +20,14 @@ def fit(data, *options):
         return json.loads((Path(out) / "fit/results.json").read_text()), usage
 
 
-def recovery(name, workloads, binary):
+def recovery(name, workloads, fortran):
     ours, theirs = [], []
     for workload in workloads:
         with tempfile.TemporaryDirectory() as root:
             data = workload.write(Path(root)) / "data.csv"
             results, usage = fit(data, "--target", "y", "--terms", 3, "--split", "none", "--jobs", 1)
         ours.append((usage.cpu, results["formulas"][-1]["train_rmse"]))
-        theirs += [fortran(binary, workload)] if binary else []
+        theirs += [fortran.search(workload)] if fortran else []
     row = [name]
     for runs in filter(None, (ours, theirs)):
         seconds, errors = np.transpose(runs)
@@ -57,7 +57,7 @@ def noise():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sisso", type=Path, help="a Fortran SISSO binary to run on W1, W2 and the first seeds")
+    add_options(parser)
     parser.add_argument("--data", type=Path, help="a folder whose reference/ holds octet.csv and hardness.csv")
     parser.add_argument("--seeds", type=int, nargs="*", default=[100, 1000], help="first seeds of sets of 20 formulas")
     parser.add_argument("--only", choices=["planted", "data"])
@@ -65,7 +65,8 @@ if __name__ == "__main__":
     if arguments.only != "data":
         sets = [(workload.name, [workload]) for workload in timed_workloads()[:2]]
         sets += [(f"seeds {seed} to {seed + 19}", planted_workloads(seed)) for seed in arguments.seeds]
-        rows = (recovery(*chosen, arguments.sisso if i < 3 else None) for i, chosen in enumerate(sets))
+        fortran = arguments.sisso and Fortran(arguments.sisso, arguments.work)  # on W1, W2 and the first set only
+        rows = (recovery(*chosen, fortran if i < 3 else None) for i, chosen in enumerate(sets))
         columns = ["Recovered", "CPU s: median (most)"]
         show("Planted formulas", ["Workload", *columns, *[f"Fortran: {c}" for c in columns if arguments.sisso]], rows)
     if arguments.only != "planted":

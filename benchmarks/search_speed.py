@@ -3,14 +3,12 @@
 import argparse
 import cProfile
 import pstats
-import re
 import resource
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
+from fortran import Fortran, add_options
 from measure import run, show
 from workloads import PaperProducts, paper_sized, timed_workloads
 
@@ -47,15 +45,7 @@ def as_sisso(workload):
     )
 
 
-def fortran(binary, workload):
-    """Its CPU seconds, and its RMSE at the largest size."""
-    with tempfile.TemporaryDirectory() as root:
-        folder = workload.write(Path(root))
-        usage = run([binary.resolve()], cwd=folder)
-        return usage.cpu, float(re.findall(r"RMSE and MaxAE:\s*(\S+)", (folder / "SISSO.out").read_text())[-1])
-
-
-def against_fortran(binary):
+def against_fortran(fortran):
     for workload in timed_workloads():
         with Runtime(jobs=1):
             runs = [search(*as_sisso(workload)) for _ in range(6)][1:]
@@ -64,8 +54,8 @@ def against_fortran(binary):
             [size[0][0].train_rmse for size in runs[0][0].ranked],
         )
         row = [workload.name, f"{runs[0][0].n_candidates:,}", f"{seconds:.3f}", ", ".join(f"{e:.4f}" for e in errors)]
-        if binary:
-            theirs, error = fortran(binary, workload)
+        if fortran:
+            theirs, error = fortran.search(workload)
             row += [f"{theirs:.1f}", f"{error:.4f}", f"{theirs / seconds:,.0f}"]
         yield row
 
@@ -113,7 +103,7 @@ def large_job(name):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sisso", type=Path, help="a Fortran SISSO binary to time beside ours")
+    add_options(parser)
     parser.add_argument("--only", choices=["small", "large", *LARGE])
     arguments = parser.parse_args()
     if arguments.only in LARGE:
@@ -123,7 +113,7 @@ if __name__ == "__main__":
         show(
             "One core",
             ["Workload", "Candidates", "Seconds", "RMSE by terms", *theirs],
-            against_fortran(arguments.sisso),
+            against_fortran(arguments.sisso and Fortran(arguments.sisso, arguments.work)),
         )
         show("W2", ["Time in matrix products", "Useful GFLOP/s", "Peak GFLOP/s", "Share of peak"], matrix_products())
     if arguments.only in (None, "large"):

@@ -1,19 +1,18 @@
 """`matlens sisso` beside Fortran SISSO on the same job folders: whole-process time, and the error at each size.
 
-Fortran reports only a job's last dimension, so it is run once for each. Its finished runs in --work are not repeated.
+Fortran reports only a job's last dimension, so it is run once for each.
 The L1L0 jobs need a build in which `mtlasso_mpi` sets `mpisize` and `mpirank`; version 3.5 leaves them unset.
 """
 
 import argparse
 import json
 import re
-import resource
-import shutil
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from fortran import Fortran, add_options, best
 from measure import MATLENS, run, show
 from workloads import timed_workloads
 
@@ -63,61 +62,35 @@ def write_job(folder: Path, changes: dict, seed: int) -> None:
     (folder / "SISSO.in").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
 
 
-def at_size(job: Path, size: int, folder: Path) -> Path:
-    """A copy of the job that stops at a dimension."""
-    shutil.copytree(job, folder, dirs_exist_ok=True)
-    (folder / "SISSO.in").write_text(re.sub(r"desc_dim=\d+", f"desc_dim={size}", (job / "SISSO.in").read_text()))
-    return folder
-
-
 def sizes(job: Path) -> range:
     return range(1, int(re.search(r"desc_dim=(\d+)", (job / "SISSO.in").read_text())[1]) + 1)
 
 
-def fortran(binary: Path, folder: Path) -> float:
-    """The CPU seconds of Fortran's run in a folder, on one process."""
-    record = folder / "cpu.txt"
-    if not record.exists():
-        usage = run([binary.absolute()], cwd=folder)
-        if "successfully" not in usage.output:
-            raise SystemExit(f"Fortran SISSO stopped in {folder}:\n{usage.output[-500:]}")
-        record.write_text(f"{usage.cpu}\n")
-    return float(record.read_text())
-
-
-def best(folder: Path, column: int = 1) -> float:
-    """The top model's RMSE or overlap count; in the next column, its MaxAE."""
-    (table,) = folder.glob("Models/top*_D???")
-    return float(table.read_text().splitlines()[1].split()[column])
-
-
-def speed(binary: Path, work: Path, repeats: int) -> Iterator[list[str]]:
+def speed(fortran: Fortran, repeats: int) -> Iterator[list[str]]:
     for workload in timed_workloads():
-        name, job = workload.name, workload.write(work)
-        out = work / f"{name}-matlens"
+        name, job = workload.name, workload.write(fortran.work)
+        out = fortran.work / f"{name}-matlens"
         command = [*MATLENS, "sisso", job, "--out", out, "--overwrite", "--jobs", 1]
         runs = [run(command) for _ in range(1 + repeats)][1:]  # the first may compile the kernels
         ours = [formula["train_rmse"] for formula in json.loads((out / "results.json").read_text())["formulas"]]
-        copies = [at_size(job, size, work / f"{name}-{size}") for size in sizes(job)]
-        theirs = [fortran(binary, copy) for copy in copies][-1]
+        copies, (*_, theirs) = zip(*(fortran.solve(job, size) for size in sizes(job)), strict=True)
         cpu, wall = (statistics.median(getattr(usage, part) for usage in runs) for part in ("cpu", "wall"))
         errors = [best(copy) for copy in copies]
         times = [f"{theirs:.1f}", f"{cpu:.2f}", f"{wall:.2f}", f"{theirs / cpu:.0f}"]
         yield [name, *times, listed(errors), listed(ours), excess(ours, errors)]
 
 
-def agreement(binary: Path, work: Path, names: list[str], n_seeds: int) -> Iterator[list[str]]:
+def agreement(fortran: Fortran, names: list[str], n_seeds: int) -> Iterator[list[str]]:
     """These jobs are run in this process, as only their results count."""
     import matlens
 
     for name in names:
         ours, theirs = [], []
         for seed in range(n_seeds):
-            job = work / re.sub(r"\W+", "-", f"{name} {seed}")
+            job = fortran.work / re.sub(r"\W+", "-", f"{name} {seed}")
             write_job(job, JOBS[name], seed)
             for size in sizes(job):
-                copy = at_size(job, size, job.with_name(f"{job.name}-{size}"))
-                fortran(binary, copy)
+                copy, _ = fortran.solve(job, size)
                 with matlens.Runtime(jobs=1):
                     matlens.sisso(copy).write(copy / "matlens", overwrite=True)
                 ours.append(best(copy / "matlens", 1 + (name == "MaxAE")))
@@ -139,20 +112,18 @@ def excess(ours: list[float], theirs: list[float]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("fortran", type=Path, help="a compiled Fortran SISSO 3.5")
-    parser.add_argument("--work", type=Path, required=True, help="a folder for the runs")
+    add_options(parser, required=True)
     parser.add_argument("--repeats", type=int, default=5, help="timed runs of W1 to W3; 0 skips them")
     parser.add_argument("--job", action="append", choices=JOBS, help="compare only this kind of job")
     parser.add_argument("--seeds", type=int, default=3, help="data sets for each kind of job; 0 skips the comparison")
     options = parser.parse_args()
-    most = resource.getrlimit(resource.RLIMIT_STACK)[1]
-    resource.setrlimit(resource.RLIMIT_STACK, (most, most))  # Fortran SISSO keeps large arrays on the stack
+    fortran = Fortran(options.sisso, options.work)
     if options.repeats:
         headers = ["Job", "Fortran, CPU s", "matlens, CPU s", "matlens, wall s", "Times faster"]
         headers += ["Fortran's RMSE by size", "matlens's", "Worst excess"]
-        show("One core, whole process", headers, speed(options.fortran, options.work, options.repeats))
+        show("One core, whole process", headers, speed(fortran, options.repeats))
     if options.seeds:
-        rows = agreement(options.fortran, options.work, options.job or list(JOBS), options.seeds)
+        rows = agreement(fortran, options.job or list(JOBS), options.seeds)
         headers = ["Job", "Measure", "Equal", "matlens lower", "matlens higher", "Worst excess"]
         show(f"The best model at each size, on {options.seeds} data sets", headers, rows)
 

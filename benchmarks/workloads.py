@@ -67,7 +67,7 @@ def planted_workloads(first_seed: int = 100) -> list[Workload]:
         terms = [_random_term(rng, list(inputs)) for _ in range(3)]
         spreads = _values(inputs, terms).std(axis=0)
         weights = rng.uniform(0.5, 1.5, 3) * rng.choice([-1, 1], 3) / spreads
-        workloads.append(_planted(f"planted{i:02d}", rng, inputs, terms, weights))
+        workloads.append(_planted(f"planted{first_seed + i}", rng, inputs, terms, weights))
     return workloads
 
 
