@@ -6,6 +6,7 @@ import pytest
 
 from matlens.expressions.families import Crossing, unpack
 from matlens.expressions.grammar import Depth, Tiers
+from matlens.expressions.operators import OVER, TIMES
 from matlens.runtime import Runtime
 from matlens.search import patches, screening
 from matlens.search.leaders import Request
@@ -71,7 +72,7 @@ def test_bounds_are_never_below_exact_scores_and_are_tight_on_plain_data(posed, 
         assert not bounds.ravel()[~real].any()
         # What is left of (a + b) - a, where b is far below a's last digits, is rounding and has no true score.
         operands = np.abs(space.nodes.values).max(axis=1)[np.array(unpack(keys[real])[1:])].max(axis=0)
-        meaningful = (projection.lengths[:, 0] > 1e-6 * operands) | (len(family.operators) == 1)
+        meaningful = (projection.lengths[:, 0] > 1e-6 * operands) | (family.operators[0] in (TIMES, OVER))
         assert (bounds.ravel()[real] >= exact - 1e-6)[meaningful].all()
         assert kind != "plain" or np.median(bounds.ravel()[real] - exact) < 1e-3
 
