@@ -3,6 +3,7 @@ import pytest
 from sklearn import metrics as reference
 
 from matlens.evaluation import metrics
+from matlens.findings.fit_verdict import calibration_reading
 
 RNG = np.random.default_rng(0)
 WEIGHTS = RNG.uniform(0.5, 2, 60)
@@ -63,3 +64,15 @@ def test_calibration_tells_true_probabilities_from_overconfident_ones():
     true = np.column_stack([1 - chance, chance])
     assert metrics.Calibration.of(observed, true).error < 0.03
     assert metrics.Calibration.of(observed, true.round()).overconfidence == pytest.approx(0.25, abs=0.03)
+
+
+def test_gaps_that_cancel_are_not_called_right_and_those_of_chance_are():
+    rng = np.random.default_rng(4)
+    stated = np.repeat([0.6, 0.9], 2000)
+    swapped = metrics.Calibration.of((rng.random(4000) < stated[::-1]).astype(int), np.c_[1 - stated, stated])
+    assert abs(swapped.overconfidence) < 0.02
+    assert calibration_reading(swapped) == "unreliable"
+    stated = rng.uniform(0.5, 1, 200)
+    true = [metrics.Calibration.of((rng.random(200) < stated) * 1, np.c_[1 - stated, stated]) for _ in range(100)]
+    assert np.mean([c.error for c in true]) == pytest.approx(true[0].chance_error, rel=0.1)
+    assert sum(calibration_reading(c) == "about right" for c in true) > 80

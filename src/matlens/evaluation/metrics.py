@@ -102,6 +102,12 @@ class Calibration:
         return float(np.average(np.abs(self.confidence - self.accuracy), weights=self.counts))
 
     @property
+    def chance_error(self) -> float:
+        """The error that true probabilities would show in bins of these sizes."""
+        gaps = np.sqrt(2 / np.pi * np.maximum(self.confidence * (1 - self.confidence), 0) / self.counts)
+        return float(np.average(gaps, weights=self.counts))
+
+    @property
     def overconfidence(self) -> float:
         """Mean confidence less accuracy; negative for a classifier that is too modest."""
         return float(np.average(self.confidence - self.accuracy, weights=self.counts))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from matlens.arrays import Floats
+from matlens.evaluation.metrics import Calibration
 from matlens.evaluation.scores import Score
 from matlens.evaluation.validation import Validation
 from matlens.findings.fit import FitFindings, model_title
@@ -39,6 +40,13 @@ def figure(value: float, digits: int = 3) -> str:
     if 10 ** (digits - 1) <= abs(rounded := float(f"{value:.{digits}g}")) < 1e6:
         return f"{rounded:.0f}"
     return f"{value:#.{digits}g}"
+
+
+def calibration_reading(calibration: Calibration) -> str:
+    """Gaps of opposite sign cancel in the overconfidence, so their size is checked too."""
+    if abs(calibration.overconfidence) > _CALIBRATED:
+        return "too sure" if calibration.overconfidence > 0 else "too modest"
+    return "unreliable" if calibration.error > calibration.chance_error + _CALIBRATED else "about right"
 
 
 def _accuracy(findings: FitFindings, task: str) -> Iterator[str]:
@@ -94,11 +102,10 @@ def _formula(findings: FitFindings) -> Iterator[str]:
 def _uncertainty(findings: FitFindings) -> Iterator[str]:
     first = findings.validations[0]
     if calibration := first.scores[findings.best].calibration:
-        gap = calibration.overconfidence
-        reading = "too sure" if gap > _CALIBRATED else "too modest" if gap < -_CALIBRATED else "about right"
         yield (
-            f"The class probabilities of {model_title(findings.best)} are {reading}: stated confidence and "
-            f"measured accuracy differ by {100 * calibration.error:.0f} points on average."
+            f"The class probabilities of {model_title(findings.best)} are {calibration_reading(calibration)}: stated "
+            f"confidence and measured accuracy differ by {100 * calibration.error:.0f} points on average, where chance "
+            f"alone would give {100 * calibration.chance_error:.0f}."
         )
         return
     checks = []
