@@ -66,7 +66,7 @@ class EnsembleModel:
         if self.above_floor_ is None:
             return outputs[:, 0]
         height = np.interp(self.above_floor_.predict(matrix)[:, 1], _RAMP, (0, 1))
-        return self.floor_ + height * np.maximum(outputs[:, 0] - self.floor_, 0)
+        return np.asarray(self.floor_ + height * np.maximum(outputs[:, 0] - self.floor_, 0))
 
     @property
     def weights(self) -> dict[str, float]:
@@ -144,7 +144,7 @@ class _Blend:
 
     @classmethod
     def from_state(cls, state: State, n_columns: int) -> "_Blend":
-        members = {name: member_from_state(member) for name, member in state["members"].items()}
+        members: Any = {name: member_from_state(member) for name, member in state["members"].items()}
         if members.keys() != state["shares"].keys() or any(
             not np.isin(member.columns, np.arange(n_columns)).all() for member in members.values()
         ):
@@ -162,7 +162,7 @@ def _merged(inputs: Inputs, target: NDArray[Any], weights: Floats) -> tuple[Ints
     fractions = np.zeros((len(target), 0)) if inputs.fractions is None else inputs.fractions
     table = np.column_stack([fractions[:, fractions.any(axis=0)], inputs.values, target])[rows]
     _, first, which = np.unique(table, axis=0, return_index=True, return_inverse=True)
-    return rows[first], np.bincount(which, weights[rows])
+    return rows[first], np.bincount(which, weights[rows]).astype(float)
 
 
 def _are_many(groups: Ints) -> bool:
@@ -179,7 +179,7 @@ def _inner_folds(labels: Ints, target: NDArray[Any], seed: int) -> list[Ints]:
     if groups.max() < _FOLDS:
         groups = np.arange(len(target))
     fold_of = (np.random.default_rng(seed).permutation(groups.max() + 1) % _FOLDS)[groups]
-    folds = [np.flatnonzero(fold_of == fold) for fold in range(_FOLDS)]
+    folds: list[Ints] = [np.flatnonzero(fold_of == fold) for fold in range(_FOLDS)]
     folds = [fold for fold in folds if np.ptp(np.delete(target, fold)) > 0]
     return folds[: 1 + np.searchsorted(np.cumsum([len(fold) for fold in folds]), _ENOUGH_HELD_OUT)]
 

@@ -84,7 +84,7 @@ class Design:
     @classmethod
     def from_state(cls, state: State) -> "Design":
         design = cls(**state)
-        n_columns = sum(map(len, (design.values, design.elements, design.descriptors, design.temperatures)))
+        n_columns = len(design.values) + len(design.elements) + len(design.descriptors) + len(design.temperatures)
         if (
             any(part.shape != (n_columns,) for part in (design.kinds, design.floors, design.centres, design.spreads))
             or any(t.shape != (len(SYMBOLS),) * (1 + (name == PAIR_ENTHALPY)) for name, t in design.tables.items())

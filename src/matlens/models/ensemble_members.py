@@ -51,10 +51,13 @@ class Lesson:
     def columns(self, *kinds: int) -> Ints:
         return np.flatnonzero(np.isin(self.design.kinds, kinds))
 
+    @property
+    def few_elements(self) -> bool:
+        return 0 < len(self.columns(FRACTION)) <= _FEW_ELEMENTS
+
     def tree_columns(self) -> Ints:
         """What the booster and the forest on descriptors see."""
-        few = 0 < len(self.columns(FRACTION)) <= _FEW_ELEMENTS
-        return self.columns(CONDITION, FRACTION, FAMILIAR, OWN, *[MOMENT, OTHER] * (not few))
+        return self.columns(CONDITION, FRACTION, FAMILIAR, OWN, *[MOMENT, OTHER] * (not self.few_elements))
 
     def by_size(self, settings: Sequence[float]) -> float:
         return float(np.interp(len(self.target), _ROWS, settings))
@@ -111,18 +114,19 @@ Fitted = tuple[Member, list[Floats]]
 def member_from_state(state: State) -> Member:
     if "trees" in state:
         return TreeMember(state["columns"], Trees.from_state(state["trees"]))
-    return ProcessMember(**state | {"process": GaussianProcess.from_state(state["process"])})
+    parts: State = {"process": GaussianProcess.from_state(state["process"])}
+    return ProcessMember(**state | parts)
 
 
 def learners(lesson: Lesson) -> dict[str, Callable[[Lesson], Fitted]]:
     """The learners that suit the rows, by name."""
-    chosen = {"extra trees": _descriptor_trees, "gradient boosting": _boosting}
+    chosen: dict[str, Callable[[Lesson], Fitted]] = {"extra trees": _descriptor_trees, "gradient boosting": _boosting}
     if len(lesson.columns(FRACTION)):
         chosen["extra trees on fractions"] = _fraction_trees
     if len(lesson.target) <= MOST_PROCESS_ROWS and len(lesson.columns(CONDITION, FRACTION, FAMILIAR, OWN)):
         chosen["Gaussian process"] = _additive_process
-        if lesson.across_systems and len(lesson.columns(MOMENT)):
-            chosen["Gaussian process on moments"] = _joint_process
+        if lesson.across_systems:
+            chosen["joint Gaussian process"] = _joint_process
     return chosen
 
 
@@ -223,8 +227,9 @@ def _additive_process(lesson: Lesson) -> Fitted:
 
 
 def _joint_process(lesson: Lesson) -> Fitted:
-    """One term on all that is smooth. It errs differently from the additive one in a system that is new to both."""
-    return _process(lesson, [[FRACTION, FAMILIAR, OWN, MOMENT]], rooted=False)
+    """One term on all that is smooth, with no roots. In a new system it errs differently from the additive one."""
+    kinds = [FRACTION, FAMILIAR, OWN, *[MOMENT] * (not lesson.few_elements)]
+    return _process(replace(lesson, zero=None), [kinds], rooted=False)
 
 
 def _process(lesson: Lesson, terms: list[list[int]], rooted: bool) -> Fitted:
