@@ -77,13 +77,11 @@ def compare(
 ) -> None:
     """Compare representations and learners on the same folds, and say which differences are noise."""
     from matlens.cli.check import print_audit
-    from matlens.cli.progress import progress_bars
+    from matlens.cli.job import running
     from matlens.cli.terminal import console, say
     from matlens.expressions.variables import variable_of
-    from matlens.runtime.checkpoints import holds_unfinished_run
     from matlens.study.compare import FILES, run_comparison
     from matlens.study.compare_plan import CompareSettings, plan_comparison
-    from matlens.study.output import reserving
 
     settings = CompareSettings(
         models=tuple(models or ()),
@@ -99,20 +97,13 @@ def compare(
         seed=seed,
     )
     out = out or Path(f"{data.stem}-{variable_of(target[0]).name}"[:100] + "-compared")
-    replace = overwrite or (resume and holds_unfinished_run(out / "checkpoints"))
-    resuming = {"checkpoints": out / "checkpoints", "resume": resume, "overwrite": overwrite}
-    with (
-        reserving(out, FILES, replace),
-        progress_bars() as draw,
-        resources.runtime(progress=draw, **resuming) as runtime,
-    ):
+    with running(out, FILES, resources, overwrite, resume) as replace:
         plan = plan_comparison(reading.read(data, target), settings, features.featuriser())
         print_audit(plan.dataset.audit, console, short=True)
         say(f"{len(plan.recipes)} models, tested on {plan.split.description} in {len(plan.split)} folds.")
         result = run_comparison(plan)
         _show(result.findings)
         result.write(out, replace)
-        runtime.discard_checkpoints()
     say("", f"Report: {out / 'report.html'}")
 
 

@@ -12,7 +12,7 @@ from matlens.study.output import reserving
 
 @contextmanager
 def running(
-    out: Path, names: Sequence[str], resources: Resources, overwrite: bool, resume: bool, dry_run: bool
+    out: Path, names: Sequence[str], resources: Resources, overwrite: bool, resume: bool, dry_run: bool = False
 ) -> Iterator[bool]:
     """Refuse a folder that cannot take the named results, or else run the block within the resources.
 

@@ -55,7 +55,7 @@ def group_iv(
 
     plans = {target: paper_plan(target, splits).up_to(largest_tier) for target in targets or TASKS}
     out = out or Path("group-iv")
-    with running(out, FILES, resources, overwrite, resume, dry_run=False) as replace:
+    with running(out, FILES, resources, overwrite, resume) as replace:
         studies = [study_group_iv(target, plan, seed) for target, plan in plans.items()]
         write_study(studies, out, TITLE, replace)
     _show(studies, out)
@@ -83,7 +83,7 @@ def descriptors(
 
     plan = Plan(n_splits=splits).up_to(largest_tier)
     out = out or Path(f"{data.stem}-descriptors")
-    with running(out, FILES, resources, overwrite, resume, dry_run=False) as replace:
+    with running(out, FILES, resources, overwrite, resume) as replace:
         found = study_descriptors(reading.read(data, target), {"all": features.featuriser()}, plan=plan, seed=seed)
         write_study([found], out, f"Descriptor study of {data.name}", replace)
     _show([found], out)

@@ -209,7 +209,7 @@ class Domain:
     def _melting_point(self, fractions: Floats) -> Floats:
         known = np.isfinite(self.melting_points)
         with np.errstate(invalid="ignore"):
-            return (fractions @ np.nan_to_num(self.melting_points)) / (fractions @ known)  # type: ignore[no-any-return]
+            return (fractions @ np.nan_to_num(self.melting_points)) / (fractions @ known)
 
     def _prediction_concerns(self, prediction: Floats, tasks: NDArray[Any]) -> Iterator[_Concern]:
         yield ~np.isfinite(prediction), lambda _: "the formula is undefined here"

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from matlens.arrays import Bools, Floats, Ints
 from matlens.errors import unknown
+from matlens.evaluation.correlation import correlations, mean_correlation
 from matlens.evaluation.scores import Score
 from matlens.expressions.formula import Formula
 from matlens.expressions.grammar import TIERS
@@ -114,7 +114,7 @@ class Descriptor:
 
     @property
     def correlations(self) -> Floats:
-        return absolute_correlations(self.terms)
+        return correlations(self.terms)
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,25 +185,6 @@ class DescriptorFindings:
             {"model": name, "rmse_std": score.std["rmse"], "n_undefined": score.n_undefined} | score.mean
             for name, score in self.validation.items()
         )
-
-
-def absolute_correlations(columns: Floats) -> Floats:
-    """The absolute Pearson correlation of each column with each, shape (columns, columns)."""
-    centred = columns - columns.mean(axis=0)
-    centred /= np.abs(centred).max(axis=0)  # the squares of a term such as exp(Z) can overflow
-    centred /= np.linalg.norm(centred, axis=0)
-    correlations: Floats = np.abs(centred.T @ centred)
-    return correlations
-
-
-def mean_correlation(correlations: Floats) -> float:
-    """The mean over pairs of different columns; NaN for a single column.
-
-    >>> mean_correlation(np.array([[1.0, 0.5], [0.5, 1.0]]))
-    0.5
-    """
-    pairs = correlations[np.triu_indices_from(correlations, 1)]
-    return float(pairs.mean()) if len(pairs) else np.nan
 
 
 def _row(descriptor: Descriptor) -> dict[str, object]:

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from matlens.arrays import Floats
+from matlens.evaluation.correlation import correlations
 from matlens.evaluation.scores import Score
 from matlens.expressions.expression import Expression
 from matlens.expressions.formula import Formula
@@ -109,17 +108,3 @@ class FormulaFindings:
     @property
     def chosen(self) -> Size:
         return self.sizes[self.n_terms]
-
-
-def correlations(columns: Floats) -> Floats:
-    """The absolute Pearson correlation of every pair of columns."""
-    scaled = columns / np.abs(columns).max(axis=0).clip(min=np.finfo(float).tiny)
-    centred = scaled - scaled.mean(axis=0)
-    unit = centred / np.linalg.norm(centred, axis=0).clip(min=np.finfo(float).tiny)
-    return np.asarray(np.abs(unit.T @ unit).clip(max=1))
-
-
-def mean_correlation(matrix: Floats) -> float:
-    """The mean over pairs of different columns; NaN for a single column."""
-    pairs = matrix[np.triu_indices(len(matrix), 1)]
-    return float(pairs.mean()) if len(pairs) else np.nan

@@ -8,12 +8,13 @@ import numpy as np
 
 from matlens import __version__
 from matlens.arrays import State
+from matlens.evaluation.correlation import mean_correlation
 from matlens.evaluation.intervals import LEVEL
 from matlens.evaluation.scores import Score
 from matlens.evaluation.validation import Validation
 from matlens.expressions.formula import Formula
 from matlens.findings.fit import FitFindings
-from matlens.findings.fit_formulas import ByTask, FormulaFindings, Size, mean_correlation
+from matlens.findings.fit_formulas import ByTask, FormulaFindings, Size
 from matlens.findings.fit_verdict import verdict
 from matlens.search.classify.boundary import Boundary
 

@@ -17,7 +17,7 @@ from matlens.features.inputs import Inputs
 from matlens.materials.convert import as_materials
 from matlens.materials.elements import fraction_matrix
 from matlens.models.ensemble import EnsembleModel
-from matlens.models.formula_regressor import checked_weights, column_variables, plain_inputs
+from matlens.models.estimator_inputs import checked_weights, column_variables, plain_inputs
 
 
 class _Ensemble(BaseEstimator):
@@ -46,7 +46,7 @@ class _Ensemble(BaseEstimator):
         check_is_fitted(self)
         values = validate_data(self, X, dtype=float if self.formula is None else None, reset=False)
         if self.formula is None:
-            return plain_inputs(values, self.variables_, None)
+            return plain_inputs(values, self.variables_)
         frame = pd.DataFrame(values, columns=self.feature_names_in_)
         parts = [column.encode(frame[column.header]) for column in self.columns_]
         if faults := [f"Row {row + 1}: {reason}" for _, reasons in parts for row, reason in reasons.items()]:

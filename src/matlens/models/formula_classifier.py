@@ -6,22 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
+from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from matlens.arrays import Floats
 from matlens.errors import InputError
 from matlens.expressions.grammar import Grammar
-from matlens.expressions.variables import variable_of
-from matlens.features.inputs import Inputs
+from matlens.models.estimator_inputs import checked_weights
 from matlens.models.formula_class_model import FormulaClassModel
-from matlens.models.formula_regressor import checked_weights, column_variables, plain_inputs
-from matlens.search.settings import SearchSettings
+from matlens.models.formula_estimator import FormulaEstimator
 
 
-class FormulaClassifier(ClassifierMixin, BaseEstimator):
+class FormulaClassifier(ClassifierMixin, FormulaEstimator):
     """Finds a few terms on which the classes lie apart, and a score for each class that is linear in them.
 
     A data frame's headers give the symbols and units, as in ``r [pm]``. The parameters are those of
@@ -70,11 +67,7 @@ class FormulaClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search for boundaries. Validation inside keeps together equal rows, or those of one of ``groups``."""
-        options = self.get_params(deep=False)
-        seed = int(check_random_state(options.pop("random_state")).randint(2**31))
-        options["operators"] = None if self.operators is None else tuple(self.operators)
-        options["convex"] = None if self.convex is None else (tuple(map(bool, self.convex)),)
-        settings, name = SearchSettings(**options), getattr(y, "name", None)
+        arguments = self._arguments(y, convex=None if self.convex is None else (tuple(map(bool, self.convex)),))
         values, y = validate_data(self, X, y, dtype=float, ensure_min_samples=2)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -83,14 +76,8 @@ class FormulaClassifier(ClassifierMixin, BaseEstimator):
         if np.count_nonzero(totals) < 2:
             raise InputError("The rows hold only one class. A boundary needs rows of at least two.")
         self.class_prior_ = totals / totals.sum()
-        self.variables_ = column_variables(X, values.shape[1])
-        target, labels = variable_of(name) if isinstance(name, str) else None, [str(label) for label in self.classes_]
-        self.model_ = FormulaClassModel(len(labels), seed, settings, target, labels)
-        self.model_.fit(plain_inputs(values, self.variables_, groups), codes, weights)
-        found = self.model_.discovery
-        self.formulas_ = self.model_.formulas
-        self.formula_, *self.runners_up_ = (tasks[0] for tasks in found.ranked[found.n_terms - 1])
-        self.front_ = [tasks[0] for tasks in found.front]
+        model = FormulaClassModel(len(self.classes_), *arguments, [str(label) for label in self.classes_])
+        self._search(model, X, values, codes, weights, groups)
         return self
 
     def predict_proba(self, X: Any, n_terms: int | None = None, rank: int = 1) -> Floats:
@@ -98,14 +85,11 @@ class FormulaClassifier(ClassifierMixin, BaseEstimator):
 
         A row outside the terms' domain gets the classes' shares of the training rows, with a warning.
         """
-        check_is_fitted(self)
-        values = validate_data(self, X, dtype=float, reset=False)
-        rows = np.arange(len(values))
-        chances = self.model_.predict(Inputs(values, self.variables_, None, rows, rows), n_terms, rank)
-        if len(undefined := rows[np.isnan(chances[:, 0])]):
+        chances = self._outputs(X, n_terms, rank)
+        if len(undefined := np.flatnonzero(np.isnan(chances[:, 0]))):
             warnings.warn(
-                f"The formula is undefined for {len(undefined)} of {len(rows)} rows, first at position {undefined[0]}. "
-                "They get the classes' shares of the training rows.",
+                f"The formula is undefined for {len(undefined)} of {len(chances)} rows, first at position "
+                f"{undefined[0]}. They get the classes' shares of the training rows.",
                 stacklevel=2,
             )
             chances[undefined] = self.class_prior_

@@ -14,6 +14,7 @@ from matlens.arrays import Floats
 from matlens.errors import InputError, unknown
 from matlens.features.orders import layout_of
 from matlens.features.orders_transformer import fractions_of, reading_materials
+from matlens.models.estimator_inputs import checked_weights
 from matlens.models.neural_network import fit_network
 from matlens.models.neural_settings import Training, training_of
 
@@ -36,10 +37,8 @@ class _NeuralEstimator(BaseEstimator):
 
     def _fit(self, X: Any, target: NDArray[Any], sample_weight: Any, n_classes: int | None) -> Self:
         fractions, conditions = self._read(X)
-        weights = None if sample_weight is None else _numbers(sample_weight, "sample_weight")
-        check_consistent_length(fractions, target, weights)
-        if weights is not None and (weights.min() < 0 or not weights.any()):
-            raise InputError("Sample weights must not be negative, or all zero.")
+        check_consistent_length(fractions, target)
+        weights = checked_weights(sample_weight, len(target))
         self.network_ = fit_network(
             layout_of(self.representation),
             fractions,

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from matlens.arrays import Floats, Ints
-from matlens.findings.descriptors import Descriptor, DescriptorFindings, Searched, Trial, mean_correlation
+from matlens.evaluation.correlation import mean_correlation
+from matlens.findings.descriptors import Descriptor, DescriptorFindings, Searched, Trial
 from matlens.report.figures import COLOURS, GREY, panels, picture, scatter, wrapped
 from matlens.report.page import Picture
 

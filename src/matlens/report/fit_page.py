@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from matlens.evaluation.correlation import mean_correlation
 from matlens.findings.fit import FitFindings, model_title
-from matlens.findings.fit_formulas import mean_correlation
 from matlens.findings.fit_verdict import verdict
 from matlens.readers.audit import row_spans
 from matlens.report.page import Picture, write_page

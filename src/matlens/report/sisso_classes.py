@@ -16,12 +16,15 @@ from matlens.search.classify.overlap import Domains
 from matlens.search.classify.polygons import outline
 from matlens.search.classify.problem import pose
 from matlens.search.classify.sisso import overlap_of
+from matlens.search.settings import SearchSettings
 
 
-def classification_files(folder: Path, subspace: Subspace, model: FormulaClassModel, problem: Problem) -> list[str]:
+def classification_files(
+    folder: Path, subspace: Subspace, search: SearchSettings, model: FormulaClassModel, problem: Problem
+) -> list[str]:
     """Write ``Models/``, the hulls and the subspace's scores, and return the result's lines for ``SISSO.out``."""
-    found, measure = model.discovery, _overlap_measure(model, problem)
-    if model.settings.method == "sisso":
+    found, measure = model.discovery, _overlap_measure(search, problem)
+    if search.method == "sisso":
         counts = [1 / score - 1 for score in found.pool_scores]
     else:
         counts = [measure([term]).n_rows for term in subspace.terms]
@@ -48,11 +51,11 @@ def classification_files(folder: Path, subspace: Subspace, model: FormulaClassMo
     ]
 
 
-def _overlap_measure(model: FormulaClassModel, problem: Problem) -> Callable[[Sequence[Expression]], Overlap]:
+def _overlap_measure(search: SearchSettings, problem: Problem) -> Callable[[Sequence[Expression]], Overlap]:
     """For the deep search, which chooses by another measure and so records none."""
     inputs = problem.inputs
     tasks = np.zeros(len(inputs), int) if inputs.tasks is None else np.unique(inputs.tasks, return_inverse=True)[1]
-    posed, values = pose(inputs.values, problem.target, model.settings, inputs.compositions, None, tasks)
+    posed, values = pose(inputs.values, problem.target, search, inputs.compositions, None, tasks)
     columns, domains = dict(zip((v.name for v in inputs.variables), values, strict=True)), Domains.of(posed)
     return lambda terms: overlap_of(domains, np.array([term.evaluate(columns) for term in terms]))
 

@@ -22,9 +22,9 @@ SIGNATURE = "Version matlens"
 """Stands near the top of ``SISSO.out``, and tells it from Fortran's."""
 
 
-def write_sisso_files(folder: Path, job: SissoJob, findings: FitFindings, model: Any) -> None:
+def write_sisso_files(folder: Path, job: SissoJob, search: SearchSettings, findings: FitFindings, model: Any) -> None:
     """Write the files for a fitted formula model. As in Fortran, only the last dimension's models are listed."""
-    found, search, stopped = model.discovery, model.settings, findings.stopped
+    found, stopped = model.discovery, findings.stopped
     subspace = Subspace(job, found.pool, named_columns(findings.problem.inputs))
     subspace.write_values(folder)
     if not model.formulas[-1].terms:
@@ -34,7 +34,7 @@ def write_sisso_files(folder: Path, job: SissoJob, findings: FitFindings, model:
     else:
         from matlens.report.sisso_classes import classification_files
 
-        result = classification_files(folder, subspace, model, findings.problem)
+        result = classification_files(folder, subspace, search, model, findings.problem)
     ending = [f"Cut short by the {stopped}: the search was not exhaustive."] if stopped else ["Have a nice day !    "]
     write_lines(
         folder / "SISSO.out",

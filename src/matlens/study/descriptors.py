@@ -7,6 +7,7 @@ import numpy as np
 
 from matlens.arrays import Bools, Floats, State
 from matlens.errors import InputError, unknown
+from matlens.evaluation.correlation import correlations
 from matlens.evaluation.descriptors import RandomSplits, with_constant
 from matlens.evaluation.metrics import arrangement_mae, regression_metrics
 from matlens.evaluation.problem import Problem
@@ -25,7 +26,6 @@ from matlens.findings.descriptors import (
     Plan,
     Searched,
     Trial,
-    absolute_correlations,
 )
 from matlens.models.formula_model import FormulaModel, named_columns
 from matlens.models.registry import Recipe
@@ -174,7 +174,7 @@ class _Bench:
         return Searched(
             n_candidates=found.n_candidates,
             descriptors=tuple(self.descriptor(trial.features, formula) for formula in chosen),
-            pool_correlations=absolute_correlations(np.column_stack([term.evaluate(columns) for term in found.pool])),
+            pool_correlations=correlations(np.column_stack([term.evaluate(columns) for term in found.pool])),
         )
 
     def fitted(self, features: str, terms: Sequence[Expression]) -> Formula:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from matlens.arrays import Bools, Floats
+from matlens.evaluation.correlation import correlations
 from matlens.evaluation.problem import Problem
 from matlens.evaluation.scores import Score
 from matlens.evaluation.splits import Split
 from matlens.evaluation.validation import Validation
-from matlens.findings.fit_formulas import Contender, FormulaFindings, Recurrence, Size, correlations
+from matlens.findings.fit_formulas import Contender, FormulaFindings, Recurrence, Size
 from matlens.models.formula_model import named_columns
 from matlens.models.per_task import task_masks
 from matlens.search.discovery import Discovery

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from matlens.errors import InputError, unknown
 from matlens.expressions.grammar import Depth
@@ -30,12 +30,11 @@ class SissoResult(Result):
     """A finished job: a :class:`Result` that also writes ``SISSO.out``, ``Models/`` and ``SIS_subspaces/``."""
 
     job: SissoJob
+    search: SearchSettings
 
     @classmethod
     def of(cls, job: SissoJob, plan: Plan, result: Result) -> Self:
-        model: Any = result.predictor.model("formula")
-        model.settings = plan.settings.search  # it comes back from the runtime as a state, which holds none
-        return cls(result.findings, result.predictor, job)
+        return cls(result.findings, result.predictor, job, plan.settings.search)
 
     def write(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write all that ``matlens sisso`` writes, or nothing."""
@@ -45,7 +44,7 @@ class SissoResult(Result):
 
     def fill(self, folder: Path) -> None:
         super().fill(folder)
-        write_sisso_files(folder, self.job, self.findings, self.predictor.model("formula"))
+        write_sisso_files(folder, self.job, self.search, self.findings, self.predictor.model("formula"))
 
 
 def sisso(
