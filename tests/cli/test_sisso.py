@@ -129,6 +129,17 @@ def test_the_deep_search_and_validation_on_request(tmp_path, capsys):
     assert len((tmp_path / "matlens/heldout.csv").read_text().splitlines()) == 41
 
 
+@pytest.mark.parametrize("rows", ["nsample=40", "ntask=2\nnsample=25,15", "ptype=2\nnsample=(20,20)"])
+def test_every_term_of_the_deep_searchs_models_has_a_feature_id(tmp_path, rows):
+    classes = "ptype" in rows
+    make_job(tmp_path, f"{rows}\nfcomplexity=2\nnmodel=100", *((X[np.argsort(Y)], None) if classes else (X, Y)))
+    assert status("sisso", tmp_path, "--method", "deep") == 0
+    (models,) = (tmp_path / "matlens/Models").glob("top*_D00?")
+    ids = [int(n) for line in re.findall(r"\((.*)\)", models.read_text()) for n in line.split()]
+    assert ids
+    assert max(ids) <= len((tmp_path / "matlens/SIS_subspaces/Uspace.expressions").read_text().splitlines())
+
+
 def test_neither_the_job_nor_fortrans_results_are_ever_replaced(tmp_path, capsys):
     (make_job(tmp_path) / "SISSO.out").write_text("Version SISSO.3.5")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}

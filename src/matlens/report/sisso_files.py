@@ -25,7 +25,8 @@ SIGNATURE = "Version matlens"
 def write_sisso_files(folder: Path, job: SissoJob, search: SearchSettings, findings: FitFindings, model: Any) -> None:
     """Write the files for a fitted formula model. As in Fortran, only the last dimension's models are listed."""
     found, stopped = model.discovery, findings.stopped
-    subspace = Subspace(job, found.pool, named_columns(findings.problem.inputs))
+    listed = (term for formulas in found.ranked[-1] for term in formulas[0].terms)  # deep finds some outside its pool
+    subspace = Subspace(job, list(dict.fromkeys([*found.pool, *listed])), named_columns(findings.problem.inputs))
     subspace.write_values(folder)
     if not model.formulas[-1].terms:
         result = ["No descriptor was found."]

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from matlens.arrays import Floats
+from matlens.evaluation.correlation import correlations
+from matlens.expressions.expression import Expression
 from matlens.expressions.formula import Formula
 from matlens.models.formula_model import FormulaModel
 from matlens.report.sisso_subspace import Subspace
@@ -29,7 +31,8 @@ class _Fit:
 def regression_files(folder: Path, subspace: Subspace, model: FormulaModel) -> list[str]:
     """Write ``Models/`` and the subspace's scores, and return the result's lines for ``SISSO.out``."""
     found, target = model.discovery, np.asarray(subspace.job.dataset.target)
-    subspace.write_expressions(folder, [f"     SIS_score ={score:12.4f}" for score in found.pool_scores])
+    scores = [*found.pool_scores, *(_correlation(subspace, term) for term in subspace.terms[len(found.pool) :])]
+    subspace.write_expressions(folder, [f"     SIS_score ={score:12.4f}" for score in scores])
     best = _fit(subspace, found.ranked[-1][0])
     ranks, coefficients = ["        Rank        RMSE       MaxAE  Feature_ID"], ["Model_ID, [(c_i,i=0,n)_j,j=1,ntask]"]
     for rank, formulas in enumerate(found.ranked[-1], start=1):
@@ -47,6 +50,12 @@ def regression_files(folder: Path, subspace: Subspace, model: FormulaModel) -> l
         lines = (f"{number:10d}{scientific(row)}" for number, row in enumerate(table[rows], start=1))
         write_lines(folder / "Models" / "data_top1" / name, [titles, *lines])
     return list(_summary(subspace, best))
+
+
+def _correlation(subspace: Subspace, term: Expression) -> float:
+    """The root mean square over the tasks of a term's correlation with the target."""
+    pair = np.column_stack([subspace.values([term]), subspace.job.dataset.target])
+    return float(np.sqrt(np.mean([correlations(pair[rows])[0, 1] ** 2 for rows in subspace.job.task_rows.values()])))
 
 
 def _fit(subspace: Subspace, formulas: Sequence[Formula]) -> _Fit:
