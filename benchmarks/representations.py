@@ -3,12 +3,11 @@
 import argparse
 import json
 import resource
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measure import MATLENS, run, show
+from measure import show
 
 from matlens import Runtime
 from matlens.evaluation.paired import paired_p
@@ -81,24 +80,13 @@ def show_spectra(study) -> None:
     show("Components that explain 95% of the variance", ["", *map(title_of, TARGETS)], rows)
 
 
-def show_compare(table: Path) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        used = run([*MATLENS, "compare", table, "--target", "hardness_hv", "--out", folder])
-    row = [f"{used.wall:.0f}", f"{used.cpu:.0f}", f"{used.peak / 2**20:.0f}"]
-    show("matlens compare on the 370 hardness rows, by default", ["Wall s", "CPU s", "Peak MB"], [row])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="holds upstream/ and reference/published_scores.csv")
     parser.add_argument("--out", type=Path, default=Path("representations"))
     parser.add_argument("--part", action="append", choices=PARTS)
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--compare", action="store_true", help="time matlens compare instead")
     arguments = parser.parse_args()
-    if arguments.compare:
-        show_compare(arguments.data / "reference" / "hardness.csv")
-        return
     with Runtime(jobs=arguments.jobs):
         study = run_study(arguments.out, arguments.part or PARTS, mirror=arguments.data / "upstream")
     theirs = pd.read_csv(arguments.data / "reference" / "published_scores.csv")

@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from measure import MATLENS, Usage, run, show
 from workloads import W_TERMS, _columns, _planted
 
 from matlens.runtime.limits import format_size, parse_duration, parse_size
 
-PARTS = ("memory", "cores", "rows", "estimates")
+PARTS = ("memory", "cores", "rows", "estimates", "oversized")
 METHODS = ("deep", "sisso")
 ESTIMATED = [
     (400, 30, "--method deep"),
@@ -25,6 +26,13 @@ ESTIMATED = [
     (200, 12, "--method sisso --terms 2 --screened 20000"),
     (400, 12, "--method sisso --screened 1000"),
     (200, 12, "--method deep --split random"),
+]
+
+OVERSIZED = [
+    (435, 12, "--screened 10000 --time-limit 20s"),
+    (100, 12, "--task classification --terms 2 --screened 55000 --time-limit 10s"),
+    (200, 12, "--terms 1 --screened 50000 --keep 50000"),
+    (442, 10, "--operators +,-,*,/,|-|,exp,exp-,^-1,^2,^3,^6,sqrt,cbrt,log,sin,cos,scd"),
 ]
 
 
@@ -90,6 +98,19 @@ def estimates(folder: Path) -> Iterator[list[str]]:
         yield [f"{n_rows:,} by {n_columns}", f"`{options}`", *times, *sizes]
 
 
+def oversized(folder: Path) -> Iterator[list[str]]:
+    """Jobs of the kinds that make other tools hang or run out of memory."""
+    for n_rows, n_columns, options in OVERSIZED:
+        table = write_table(folder, n_rows, n_columns)
+        if "classification" in options:
+            frame = pd.read_csv(table)
+            frame.assign(y=np.where(frame.y.sample(frac=1, random_state=0) > 1, "a", "b")).to_csv(table, index=False)
+        usage = run(command(table, "--method", "sisso", "--memory", "1GB", *options.split()))
+        results = json.loads((table.with_name("out") / "results.json").read_text())
+        found = len(results["formulas"]), "yes" if results["exhaustive"] else "no"
+        yield [f"{n_rows:,} by {n_columns}", f"`{options}`", f"{usage.wall:.0f}", format_size(usage.peak), *found]
+
+
 def yes(holds: bool) -> str:
     return "yes" if holds else "NO"
 
@@ -124,6 +145,9 @@ def main() -> None:
         if "estimates" in parts:
             headers = ["Table", "Options", "Time expected", "Taken", "Ratio", "Memory expected", "Peak", "Ratio"]
             show("Estimates, on one core", headers, estimates(folder))
+        if "oversized" in parts:
+            headers = ["Table", "Options", "Wall s", "Peak", "Sizes found", "Exhaustive"]
+            show("Oversized jobs, with `--method sisso --memory 1GB`", headers, oversized(folder))
 
 
 if __name__ == "__main__":
