@@ -5,6 +5,7 @@ import pytest
 
 from matlens.errors import InputError
 from matlens.expressions.expression import Expression
+from matlens.expressions.families import Crossing
 from matlens.expressions.grammar import Depth, Tiers, products
 from matlens.expressions.nodes import Nodes
 from matlens.expressions.operators import operator
@@ -168,3 +169,11 @@ def test_operators_for_each_level():
 def test_a_level_that_cannot_be_stored_is_refused_with_its_size():
     with pytest.raises(InputError, match=r"Level 2 of the space has [\d,]+ expressions.*Lower the depth"):
         built(Depth(4), [f"x{i}" for i in range(20)])
+
+
+def test_a_level_is_refused_before_any_of_its_candidates_is_listed(monkeypatch):
+    listed, chunks = [], Crossing.chunks
+    monkeypatch.setattr(Crossing, "chunks", lambda family, size: listed.append(len(family)) or chunks(family, size))
+    with pytest.raises(InputError, match="Level 3 of the space"):
+        built(Depth(4, ("-",)), "abcdefghij", memory=20_000_000)
+    assert max(listed) < 10_000

@@ -1,6 +1,6 @@
 """The rules that generate a space: the paper's tiers, and SISSO's levels of depth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -176,7 +176,7 @@ class _Level:
         if sums := [entry for entry in self.operators if entry in (PLUS, MINUS)]:
             families += self._symmetric(sums, numeric)
         if MINUS in self.operators and not self.last:
-            families += [_mirrored(family) for family in self._symmetric([MINUS], numeric)]
+            families += [_Mirrored(**vars(family)) for family in self._symmetric([MINUS], numeric)]
         if DISTANCE in self.operators:
             families += self._symmetric([DISTANCE], numeric)
         return families
@@ -256,6 +256,11 @@ def _crossing(nodes: Nodes, chosen: Sequence[Operator], left: Ints, right: Ints 
     return Crossing(tuple(chosen), left[used], others, start[used], stop[used])
 
 
-def _mirrored(family: Crossing) -> Listing:
-    codes, left, right = unpack(np.concatenate([np.empty(0, dtype=np.int64), *family.chunks(2**20)]))
-    return Listing(pack(codes, right, left))
+class _Mirrored(Crossing):
+    """``right[j] op left[i]``, for a level that becomes nodes and is never screened.
+
+    The keys are made on demand, so that a level that is too large is refused before it takes any memory.
+    """
+
+    def chunks(self, size: int) -> Iterator[Ints]:
+        return (pack(codes, right, left) for codes, left, right in map(unpack, super().chunks(size)))
