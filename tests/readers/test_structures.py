@@ -59,6 +59,12 @@ def test_extxyz_gives_every_frame_with_its_energy_and_other_values(file, name, c
     assert values.to_dict("records") == [{"energy": -1.5, "gap": 0.2, "note": "Å"}] * 3
 
 
+def test_a_windows_file_full_of_signs_is_decoded_as_a_table_would_be(file):
+    note = "±".join("xyzwabcdefg")
+    path = file("cells.extxyz", (FRAME.replace("Å", note) * 50).encode("cp1252"))
+    assert read_structures(path)[1]["note"].tolist() == [note] * 50
+
+
 @pytest.mark.parametrize("name", ["cells.db", "cells.json"])
 def test_databases_keep_their_ids(tmp_path, name):
     database = ase.db.connect(tmp_path / name)

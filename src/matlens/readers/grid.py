@@ -61,23 +61,33 @@ def read_grids(path: Path, sheet: str | int | None = None) -> Iterator[Grid]:
 
 def read_text(path: Path) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252."""
+    _check_file(path)
+    return decode(path.read_bytes(), path.name)
+
+
+def decode(data: bytes, name: str) -> str:
+    """The text in the bytes of the named file, without a byte-order mark or an end-of-file mark."""
     from charset_normalizer import from_bytes
 
-    _check_file(path)
     # Tables are full of signs such as ± and ≥, which the library's measure of mess would count against UTF-8.
-    matches = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10.0)
+    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10.0)
     utf_8 = (match for match in matches if "utf_8" in match.could_be_from_charset)
     decoded = next(utf_8, matches.best())
     text = str(decoded).lstrip("\ufeff").rstrip("\x1a")
     if decoded is None or "\0" in text:
-        raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it again as UTF-8.")
+        raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it again as UTF-8.")
     return text
 
 
-def _check_file(path: Path) -> None:
+def require_file(path: Path) -> None:
+    """Refuse a path that is missing or is a folder."""
     if not path.is_file():
         cause = "is a folder; name a file in it" if path.is_dir() else "does not exist; check the name and folder"
         raise InputError(f"{path} {cause}.")
+
+
+def _check_file(path: Path) -> None:
+    require_file(path)
     _check_size(path, path.stat().st_size)
 
 

@@ -16,11 +16,11 @@ import pandas as pd
 from ase import Atoms
 from ase.io.cif import parse_cif
 from ase.io.formats import UnknownFileTypeError, filetype, ioformats, open_with_compression
-from charset_normalizer import from_bytes
 
 from matlens.errors import InputError
 from matlens.materials.material import Material
 from matlens.materials.structure import structure_material
+from matlens.readers.grid import decode, require_file
 
 MAX_BYTES = 1_000_000_000
 # ASE gives these endings to rarely used formats, whereas users give them to tables.
@@ -87,9 +87,7 @@ def _format_of(path: Path) -> str | None:
 
 
 def _read_frames(path: Path) -> list[Atoms]:
-    if not path.is_file():
-        cause = "is a folder; name a file in it" if path.is_dir() else "does not exist; check the name and folder"
-        raise InputError(f"{path} {cause}.")
+    require_file(path)
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path.name} is larger than {MAX_BYTES / 1e9:g} GB. Split it.")
     kind = _format_of(path)
@@ -132,8 +130,7 @@ def _text(path: Path) -> str:
         data = stream.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise InputError(f"{path.name} unpacks to more than {MAX_BYTES / 1e9:g} GB. Split it.")
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    return io.StringIO(str(decoded or "").lstrip("\ufeff").rstrip("\x1a"), newline=None).read()
+    return io.StringIO(decode(data, path.name), newline=None).read()
 
 
 def _xyz_frames(text: str, name: str) -> Iterator[Atoms]:
