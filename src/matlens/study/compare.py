@@ -1,6 +1,5 @@
 """Representations and learners on the same folds: which to use, and which differences are noise."""
 
-import json
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -24,7 +23,7 @@ from matlens.readers.write import write_csv
 from matlens.runtime import current
 from matlens.search.settings import SearchSettings
 from matlens.study.compare_plan import ComparePlan, CompareSettings, plan_comparison
-from matlens.study.output import staging
+from matlens.study.output import staging, write_results
 
 FIGURES = "report-figures"
 FILES = ("report.html", FIGURES, "scores.csv", "heldout.csv", "results.json")
@@ -60,8 +59,7 @@ class CompareResult:
             write_comparison(self.findings, staged / "report.html", figures=staged / FIGURES)
             write_csv(self.scores.reset_index(), staged / "scores.csv")
             write_csv(self.findings.heldout(), staged / "heldout.csv")
-            text = json.dumps(plain(self.findings.to_state()), indent=1, allow_nan=False)
-            (staged / "results.json").write_text(text + "\n", encoding="utf-8")
+            write_results(plain(self.findings.to_state()), staged)
 
     def __repr__(self) -> str:
         return "\n".join([*self.findings.notes, *self.findings.verdict])

@@ -47,8 +47,9 @@ def fit(
 
     Args:
         data: From :func:`matlens.read`.
-        models: Any of formula, ensemble, forest, dnn, cnn1, cnn2, vegard, binaries and conditions. By default
-            the first three, and the baselines that suit the data. The mean is always scored.
+        models: Any of formula, ensemble, forest, dnn, cnn1, cnn2, vegard, binaries and conditions, or a name from
+            :func:`matlens.compare` such as "pettifor+forest". By default the first three, and the baselines that
+            suit the data. The mean is always scored.
         n_terms: The formula's number of terms. By default validation chooses it.
         search: All other choices about the search, such as ``SearchSettings(method="sisso")``.
         split: What is held out together: "composition" (with "system" beside it), "system", "random" or

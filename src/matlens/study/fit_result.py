@@ -1,6 +1,5 @@
 """What :func:`matlens.fit` returns."""
 
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,7 @@ from matlens.findings.fit_verdict import verdict
 from matlens.readers.write import write_csv
 from matlens.search.classify.boundary import Boundary
 from matlens.storage.predictor import MODEL_FILE, Predictor
-from matlens.study.output import staging
+from matlens.study.output import staging, write_results
 
 FIGURES = "report-figures"
 FILES = ("report.html", FIGURES, MODEL_FILE, "heldout.csv", "results.json")
@@ -76,8 +75,7 @@ class Result:
         self.save(folder / MODEL_FILE)
         if self.findings.validations:
             write_csv(self.findings.heldout(), folder / "heldout.csv")
-        text = json.dumps(results_of(self.findings), indent=1, allow_nan=False)
-        (folder / "results.json").write_text(text + "\n", encoding="utf-8")
+        write_results(results_of(self.findings), folder)
 
     def __repr__(self) -> str:
         formulas = self.findings.formula.chosen.formulas.values() if self.findings.formula else ()

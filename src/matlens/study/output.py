@@ -1,11 +1,13 @@
 """A job's folder of results: refused before the work if it cannot be had, and then filled all or nothing."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from matlens.arrays import State
 from matlens.errors import InputError
 from matlens.runtime.files import unwritable
 
@@ -57,6 +59,11 @@ def staging(folder: Path, names: Sequence[str], overwrite: bool) -> Iterator[Pat
                 _move_all([(source, goal) for source, goal in moves if os.path.lexists(source)])
         except OSError as error:
             raise unwritable(folder, error) from error
+
+
+def write_results(results: State, folder: Path) -> None:
+    """Write ``results.json`` into a staged folder. It is strict JSON, so the data may hold no NaN."""
+    (folder / "results.json").write_text(json.dumps(results, indent=1, allow_nan=False) + "\n", encoding="utf-8")
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

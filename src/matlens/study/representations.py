@@ -23,7 +23,7 @@ from matlens.runtime import current
 from matlens.runtime.files import replacing
 from matlens.study.compare import encoders_of
 from matlens.study.compare_plan import ComparePlan, CompareSettings, plan_comparison
-from matlens.study.output import check_folder, staging
+from matlens.study.output import check_folder, staging, write_results
 
 PARTS = ("glass", "transfer", "curves")
 FILES = ("report.html", "report-figures", "results.json")
@@ -129,5 +129,4 @@ def _write(study: RepresentationStudy, folder: Path) -> None:
 
     with staging(folder, FILES, overwrite=True) as staged:
         write_study(study, staged / "report.html", figures=staged / "report-figures")
-        text = json.dumps(plain(study.to_state()), indent=1, allow_nan=False)
-        (staged / "results.json").write_text(text + "\n", encoding="utf-8")
+        write_results(plain(study.to_state()), staged)
