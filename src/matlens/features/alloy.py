@@ -10,13 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from matlens.arrays import Floats
+from matlens.features.feature_set import GAS_CONSTANT
 from matlens.materials.blocks import moments
 from matlens.materials.mixing import RandomMixing
 from matlens.materials.properties import shipped_properties
 
 PAIR_ENTHALPY = "pair_enthalpy"
 
-_GAS_CONSTANT = 8.314462618
 _STATISTICS = ("mean", "sd", "min", "max")
 _SIDES = ("anion", "cation", "donor")
 _BY_SIDE = (
@@ -132,7 +132,7 @@ _DERIVED: dict[str, Callable[[Alloys], Floats]] = {
     "n_elements": lambda a: np.diff(a._atoms.starts).astype(float),
     "largest_fraction": lambda a: np.maximum.reduceat(a._atoms.weights, a._atoms.starts[:-1]),
     "smallest_fraction": lambda a: np.minimum.reduceat(a._atoms.weights, a._atoms.starts[:-1]),
-    "mixing_entropy": lambda a: -_GAS_CONSTANT * a._over_atoms(np.log(a._atoms.weights)),
+    "mixing_entropy": lambda a: -GAS_CONSTANT * a._over_atoms(np.log(a._atoms.weights)),
     "mixing_enthalpy": lambda a: a["mean_pair_enthalpy"],
     "mixing_free_energy": lambda a: a["mixing_enthalpy"] - _entropy_term(a),
     "omega": _omega,

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from matlens.errors import InputError
 from matlens.features.choice import choose_features
+from matlens.features.orders_transformer import reading_materials
 from matlens.features.settings import FeatureSettings
 from matlens.materials.convert import as_materials
 from matlens.materials.material import Material
@@ -107,7 +108,4 @@ class BlockFeatures(TransformerMixin, BaseEstimator):
         return frame
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.string = tags.input_tags.dict = True
-        return tags
+        return reading_materials(super().__sklearn_tags__())

@@ -1,6 +1,6 @@
 """A fixed list of block features, with the tables and the neighbour rule that define them."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -56,17 +56,14 @@ class FeatureSet:
             for feature in self.features
         )
 
-    def of_fractions(self, fractions: Floats, names: Collection[str] | None = None) -> Table:
-        """The features of compositions given as atomic fractions, shape (rows, 103).
-
-        With ``names``, only those variables are computed and the other columns hold NaN.
-        """
+    def of_fractions(self, fractions: Floats) -> Table:
+        """The features of compositions given as atomic fractions, shape (rows, 103)."""
         table = Table(np.full((len(fractions), len(self.features)), np.nan), {})
         if not self.accepts_compositions:
             table.problems.update(dict.fromkeys(range(len(fractions)), _NEEDS_STRUCTURE))
             return table
         for rows in _chunks(range(len(fractions)), _COMPOSITIONS_AT_ONCE):
-            self._fill(table, rows, RandomMixing(fractions[rows[0] : rows[-1] + 1]), names)
+            self._fill(table, rows, RandomMixing(fractions[rows[0] : rows[-1] + 1]))
         return table
 
     def of_materials(self, materials: Sequence[Material]) -> Table:
@@ -83,12 +80,10 @@ class FeatureSet:
                 self._fill(table, rows, Crystals([arrangement_of(materials[row], self.rule) for row in rows]))
         return table
 
-    def _fill(self, table: Table, rows: Sequence[int], source: _Source, names: Collection[str] | None = None) -> None:
+    def _fill(self, table: Table, rows: Sequence[int], source: _Source) -> None:
         values = np.full((len(self.features), len(rows)), np.nan)
         results: dict[Quantity, Floats] = {}
-        for column, (feature, variable) in enumerate(zip(self.features, self.variables, strict=True)):
-            if names is not None and variable.name not in names:
-                continue
+        for column, feature in enumerate(self.features):
             quantity = feature.quantity
             if quantity not in results:
                 results[quantity] = self._moments(source, quantity)

@@ -1,6 +1,6 @@
 """From a data set's rows to the numbers that every model is given."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -86,19 +86,12 @@ class Featuriser:
         return self._inputs(table, fractions, columns, tasks, **bonds)
 
     def transform_fractions(
-        self,
-        fractions: Floats,
-        columns: pd.DataFrame,
-        tasks: NDArray[Any] | None = None,
-        names: Collection[str] | None = None,
+        self, fractions: Floats, columns: pd.DataFrame, tasks: NDArray[Any] | None = None
     ) -> Inputs:
-        """The inputs of compositions given as atomic fractions, shape (rows, 103) by Z - 1.
-
-        With ``names``, only those block features are computed and the others are NaN.
-        """
+        """The inputs of compositions given as atomic fractions, shape (rows, 103) by Z - 1."""
         if self.blocks is None:
             raise InputError("The model was fitted on a table of plain numbers, so it cannot take compositions.")
-        return self._inputs(self.blocks.of_fractions(fractions, names), fractions, columns, tasks)
+        return self._inputs(self.blocks.of_fractions(fractions), fractions, columns, tasks)
 
     def _inputs(
         self,

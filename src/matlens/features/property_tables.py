@@ -14,6 +14,7 @@ from matlens.expressions.variables import identifier
 from matlens.features.statistic import TABLELESS
 from matlens.materials.elements import ATOMIC_NUMBERS, SYMBOLS
 from matlens.materials.properties import Block, Property, cluster_label, shipped_properties
+from matlens.readers.headers import is_unnamed
 from matlens.readers.table import Table, read_table
 from matlens.readers.values import is_numeric, read_numbers
 from matlens.units import split_header
@@ -58,17 +59,12 @@ def _properties_of(table: Table, notes: list[str]) -> list[Property]:
         pairs = [(key[0], other) for other in others for key in keys]
         values = np.concatenate([_numbers(table, header) for header in others])
         return [_property(table, key_headers[0], "pair", pairs, values)]
-    headers = [header for header in others if is_numeric(table.cells[header]) and not _is_index(header)]
+    headers = [header for header in others if is_numeric(table.cells[header]) and not is_unnamed(header)]
     if not headers:
         raise InputError(f"{table.name} has no column of numbers. Add one, with a header such as 'radius [Å]'.")
-    if passed := [repr(header) for header in others if header not in headers and not _is_index(header)]:
+    if passed := [repr(header) for header in others if header not in headers and not is_unnamed(header)]:
         notes.append(f"{table.name}: there are no numbers to use in {', '.join(passed)}.")
     return [_property(table, table.find(header), block, keys, _numbers(table, header)) for header in headers]
-
-
-def _is_index(header: str) -> bool:
-    """Whether a column has no name, as the row numbers that pandas writes."""
-    return bool(re.fullmatch(r"column \d+|Unnamed: \d+", header))
 
 
 def _blocks_of(table: Table) -> tuple[Block, list[str], list[tuple[str, ...]]]:
