@@ -42,6 +42,13 @@ def test_the_right_learner_is_recommended_and_can_be_fitted(data):
     assert fitted.predict(["Al2Ni4Ti4"])["prediction"][0] == pytest.approx(940, abs=10)
 
 
+def test_several_numbers_of_components_get_a_figure_of_their_own(data, tmp_path):
+    choices = {"representations": "unstructured", "learners": "ridge", "components": ["95%", 2]}
+    compare(data, models="pettifor+pca3+ridge", **choices, n_folds=2, repeats=0).write(tmp_path)
+    drawn = (tmp_path / "report-figures" / "components.svg").read_text(encoding="utf-8")
+    assert all(f">{text}<" in drawn for text in ["95%", "unstructured+ridge", "pettifor+ridge", "forest on fractions"])
+
+
 def test_no_model_is_recommended_for_noise(table):
     result = compare(matlens.read(table, target="noise"), learners="ridge", n_folds=3, repeats=0)
     assert len(result.scores) == 10

@@ -1,6 +1,6 @@
 """The figures of a comparison. Each function draws on the axes that it is given."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from matlens.report.figures import COLOURS, GREY, wrapped
 
 N_COMPONENTS_SHOWN = 30
 _DASHES = ("-", "--", ":", "-.")
+_MARKERS = "os^Dv"
 
 
 def draw_scores(axes: Any, by_fold: Mapping[str, Floats], label: str, faded: tuple[str, ...] = ()) -> None:
@@ -25,6 +26,23 @@ def draw_scores(axes: Any, by_fold: Mapping[str, Floats], label: str, faded: tup
         axes.errorbar(scores.mean(), place, xerr=scores.std(), fmt="D", color=colour, markersize=4, capsize=2)
     axes.set_yticks(range(len(by_fold)), [wrapped(name) for name in by_fold])
     axes.set(xlabel=wrapped(label, 60), ylim=(len(by_fold) - 0.5, -0.5))
+
+
+def draw_components(
+    axes: Any, kept: Sequence[str], by_code: Mapping[str, Floats], forest: Floats, dnn: Floats | None
+) -> None:
+    """Each code's scores, shape (settings, folds), against the components ``kept``, with the baselines' as lines."""
+    step = 0.7 / max(len(by_code), 7)
+    for place, (name, folds) in enumerate(by_code.items()):
+        positions = np.arange(len(kept)) + step * (place - (len(by_code) - 1) / 2)
+        look = {"fmt": _MARKERS[place // len(COLOURS) % len(_MARKERS)], "markersize": 3.5, "lw": 0.8}
+        axes.errorbar(positions, folds.mean(axis=1), folds.std(axis=1), label=wrapped(name), **look)
+    if dnn is not None:
+        axes.axhspan(dnn.mean() - dnn.std(), dnn.mean() + dnn.std(), color=GREY, alpha=0.12, linewidth=0)
+        axes.axhline(dnn.mean(), color=GREY, label="single-task DNN")
+    axes.axhline(forest.mean(), color="black", linestyle="--", linewidth=1, label="forest on fractions")
+    axes.set_xticks(range(len(kept)), kept)
+    axes.set_xlabel("Principal components, or variance explained")
 
 
 def draw_curves(axes: Any, curves: Curves, labels: Mapping[str, str]) -> None:

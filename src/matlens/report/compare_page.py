@@ -1,11 +1,16 @@
 """The report of ``matlens compare``."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
+from matlens.arrays import Floats
 from matlens.evaluation.paired import LEVEL
 from matlens.findings.compare import METRIC_TITLES, Comparison, p_text
-from matlens.report.compare_figures import draw_curves, draw_elements, draw_scores, draw_spectra
+from matlens.models.neural_names import parts_of
+from matlens.report.compare_figures import draw_components, draw_curves, draw_elements, draw_scores, draw_spectra
 from matlens.report.figures import drawing, panels, picture
 from matlens.report.page import Picture, write_page
 
@@ -22,6 +27,7 @@ def _pictures(found: Comparison) -> Iterator[Picture]:
     scores = {name: metrics[found.metric] for name, metrics in found.by_fold.items()}
     draw_scores(axes, scores, f"{METRIC_TITLES[found.metric]} for {found.target}", found.tests.worse)
     yield picture(figure, "scores", "Each fold's score, with the mean and spread. Grey models really trail the best.")
+    yield from _components(scores, METRIC_TITLES[found.metric])
     if found.curves:
         figure, [axes] = panels(size=(7.5, 3.6))
         draw_curves(axes, found.curves, {name: name for name in found.curves.scores})
@@ -38,3 +44,23 @@ def _pictures(found: Comparison) -> Iterator[Picture]:
         draw_spectra(each, together, found.chemistry.spectra)
         figure.legend(loc="outside right upper")
         yield picture(figure, "spectra", "The principal components of each encoder's latent code, over all rows.")
+
+
+def _components(scores: dict[str, Floats], label: str) -> Iterator[Picture]:
+    """Figures 5 to 7 of Debnath and Reinhart, if several numbers of principal components were compared."""
+    by_code: dict[str, dict[float, Floats]] = defaultdict(dict)
+    for name, folds in scores.items():
+        representation, components, learner = parts_of(name)
+        if components:
+            by_code[f"{representation}+{learner}"][components] = folds
+    settings = sorted({kept for own in by_code.values() for kept in own}, key=lambda kept: (kept < 1, kept))
+    if len(settings) < 2 or "forest" not in scores:
+        return
+    blank = np.full(len(scores["forest"]), np.nan)
+    rows = {code: np.array([by_code[code].get(kept, blank) for kept in settings]) for code in sorted(by_code)}
+    ticks = [f"{100 * kept:g}%" if kept < 1 else f"{kept:g}" for kept in settings]
+    figure, [axes] = panels(size=(8.6, max(3.2, 0.2 * len(rows) + 0.8)))
+    draw_components(axes, ticks, rows, scores["forest"], scores.get("dnn"))
+    axes.set_ylabel(label)
+    figure.legend(loc="outside right upper")
+    yield picture(figure, "components", "Each code's score by the components kept: mean and spread over folds.")

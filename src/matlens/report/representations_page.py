@@ -17,8 +17,8 @@ from matlens.findings.representations import (
     title_of,
 )
 from matlens.models.neural_names import compose
-from matlens.report.compare_figures import draw_curves, draw_elements, draw_scores, draw_spectra
-from matlens.report.figures import COLOURS, GREY, drawing, panels, picture
+from matlens.report.compare_figures import draw_components, draw_curves, draw_elements, draw_scores, draw_spectra
+from matlens.report.figures import COLOURS, drawing, panels, picture
 from matlens.report.page import Picture, write_page
 
 
@@ -59,16 +59,9 @@ def _glass(study: RepresentationStudy) -> Picture:
 def _transfer(study: RepresentationStudy, table: str) -> Picture:
     scores = study.transfer[table]
     figure, [axes] = panels(size=(8.6, 3.2))
-    for place, name in enumerate(REPRESENTATIONS):
-        folds = np.array([scores[compose(name, "forest", kept)] for kept in COMPONENTS])
-        positions = np.arange(len(COMPONENTS)) + 0.1 * (place - 3)
-        axes.errorbar(positions, folds.mean(axis=1), folds.std(axis=1), fmt="o", markersize=3.5, lw=0.8, label=name)
-    dnn = scores["dnn"]
-    axes.axhspan(dnn.mean() - dnn.std(), dnn.mean() + dnn.std(), color=GREY, alpha=0.12, linewidth=0)
-    axes.axhline(dnn.mean(), color=GREY, label="single-task DNN")
-    axes.axhline(scores["forest"].mean(), color="black", linestyle="--", linewidth=1, label="forest on fractions")
-    axes.set_xticks(range(len(COMPONENTS)), COMPONENTS)
-    axes.set(xlabel="Principal components, or variance explained", ylabel=METRIC_TITLES[TARGETS[table]])
+    by_code = {n: np.array([scores[compose(n, "forest", kept)] for kept in COMPONENTS]) for n in REPRESENTATIONS}
+    draw_components(axes, COMPONENTS, by_code, scores["forest"], scores["dnn"])
+    axes.set_ylabel(METRIC_TITLES[TARGETS[table]])
     figure.legend(loc="outside right upper")
     return picture(
         figure, f"transfer-{table}", f"{title_of(table)}: a forest on each code; mean and spread over folds."
