@@ -1,4 +1,7 @@
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -98,9 +101,8 @@ def test_the_array_path_equals_the_general_one_across_chunks_and_workers():
     whole = transformer.transform(compositions).to_numpy()
     with Runtime(jobs=2):
         assert np.array_equal(transformer.transform(compositions[4090:4100]), whole[4090:4100])
-    values, problems = transformer.features_.of_fractions(fraction_matrix(compositions), names={"VEC"})
-    computed = ~np.isnan(values).all(axis=0)
-    assert not problems and computed.sum() == 1 and np.allclose(values[:, computed], whole[:, computed])
+    values, problems = transformer.features_.of_fractions(fraction_matrix(compositions))
+    assert not problems and np.allclose(values, whole)
 
 
 @pytest.mark.parametrize(
@@ -127,3 +129,28 @@ def test_in_pipelines():
     assert table.index.equals(frame.index) and table.columns[0] == "blocks__VEC"
     fitted = BlockFeatures().fit(frame.alloy)
     assert pickle.loads(pickle.dumps(fitted)).transform(frame.alloy).equals(fitted.transform(frame.alloy))
+
+
+UNGUARDED = """
+import asyncio
+import matlens
+from ase.build import bulk
+
+def features(jobs):
+    with matlens.Runtime(jobs=jobs):
+        return matlens.BlockFeatures().fit_transform([bulk("MgO", "rocksalt", a=4.2), bulk("NiO", "rocksalt", a=4.2)])
+
+async def cell():  # a notebook runs its cells inside an event loop
+    return features(2)
+
+X = matlens.BlockFeatures().fit_transform([f"Fe{n}Ni{20 - n}" for n in range(1, 20)])
+with matlens.Runtime(jobs=2):
+    model = matlens.FormulaRegressor(1, space="T0").fit(X, X.VEC)
+print(features(1).equals(asyncio.run(cell())), model.score(X, X.VEC) > 0.999)
+"""
+
+
+def test_a_script_needs_no_main_guard_and_no_outside_program(tmp_path):
+    (script := tmp_path / "script.py").write_text(UNGUARDED)
+    printed = subprocess.check_output([sys.executable, script], env=os.environ | {"PATH": str(tmp_path)}, text=True)
+    assert printed.split() == ["True", "True"]

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from matlens import parse_composition
 from matlens.materials.composition_case import METALS
+from matlens.materials.composition_terms import format_composition
 from matlens.materials.elements import ATOMIC_NUMBERS, SYMBOLS, atomic_masses
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
@@ -67,6 +68,12 @@ def test_shares_read_back(amounts, brackets, whole):
     group = brackets[0] + joined(inner, "{s}{n}") + brackets[1]
     text = f"{group}{(100 - share) * whole / 100:g}{last}{share * whole / 100:g}"
     assert parse_composition(text) == normalised(amounts)
+
+
+@pytest.mark.parametrize("trace", [9e-5, 9e-7, 1.5e-10])
+def test_a_trace_is_written_so_that_it_reads_back(trace):
+    for fractions in ({"Fe": trace, "Ni": 1 - trace}, {"Ni": 1 - trace, "Er": trace}):
+        assert parse_composition(format_composition(fractions)) == pytest.approx(fractions, rel=1e-3, abs=0)
 
 
 @seeded

@@ -118,6 +118,13 @@ def test_a_killed_worker_loses_nothing(client, tmp_path):
     assert (tmp_path / "killed").exists()
 
 
+def test_work_that_keeps_killing_workers_is_a_clear_error(client, monkeypatch):
+    monkeypatch.setattr(client.cluster.scheduler, "allowed_failures", 0)
+    with Runtime(scheduler=client) as runtime, pytest.raises(InputError, match="killed several Dask workers"):
+        list(runtime.map(lambda own, _: os.getpid() == own or os._exit(1), os.getpid(), range(2)))
+    client.wait_for_workers(2)
+
+
 def test_a_cluster_finds_the_local_formulas_though_a_worker_is_killed(client, planted, monkeypatch):
     def fit():
         search = SearchSettings(n_terms=2, method="sisso", n_screened=30)

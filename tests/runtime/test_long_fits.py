@@ -144,6 +144,25 @@ def test_the_parts_of_one_long_search_are_saved_and_used_again(tmp_path, planted
     assert search() == first
 
 
+def test_a_search_interrupted_in_its_second_term_resumes_to_the_same_formulas(tmp_path, planted, folds, monkeypatch):
+    for name in ("_UNIT_SUBSETS", "_SHARED_SUBSETS"):
+        monkeypatch.setattr(l0, name, 100)
+    events = []
+
+    def interrupt(event):
+        if (event.label, event.done, event.finished) == ("Subsets of 2", 1, False):
+            signal.raise_signal(signal.SIGINT)
+
+    def search(**options):
+        model = matlens.FormulaRegressor(n_terms=3, method="sisso", space="depth1", n_screened=20)
+        with matlens.Runtime(jobs=1, **options):
+            return model.fit(planted.drop(columns="y"), planted.y).model_.discovery
+
+    assert len(search(checkpoints=tmp_path, progress=interrupt).ranked) < 3
+    assert search(checkpoints=tmp_path, resume=True, progress=events.append) == search()
+    assert next(event.done for event in events if event.label == "Subsets of 2") > 0
+
+
 @pytest.mark.parametrize("room", [0, 3, "until the model file"])
 def test_a_full_disk_is_a_clear_error_and_leaves_the_earlier_result_whole(
     tmp_path, command, unbroken, folds, monkeypatch, capsys, room

@@ -1,15 +1,18 @@
+import signal
 from itertools import combinations
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_diabetes
 from sklearn.linear_model import lars_path
 
 from matlens.errors import InputError
 from matlens.expressions.grammar import Depth
+from matlens.expressions.operators import OPERATORS
 from matlens.expressions.variables import Variable
 from matlens.runtime import Runtime
-from matlens.search import lasso, selection
+from matlens.search import l0, lasso, selection
 from matlens.search.engine import build_space, discover, pose
 from matlens.search.pool import Pool
 from matlens.search.settings import SearchSettings
@@ -104,6 +107,45 @@ def test_one_and_two_workers_give_the_same_formulas(method):
         with Runtime(jobs=jobs):
             results.append(found(x[:, :3], y, method=method, max_terms=3, lasso_pool=8))
     assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("method", ["deep", "sisso"])
+def test_a_tight_memory_bound_gives_the_same_formulas(monkeypatch, method):
+    x, y = planted(noise=0.3, n_rows=200)
+    free = found(x[:, :4], y, method=method, n_terms=2)
+    monkeypatch.setattr(Runtime, "worker_memory", 2**18)
+    build = Depth.build
+    monkeypatch.setattr(Depth, "build", lambda *arguments: build(*arguments[:-1], 60_000))
+    assert found(x[:, :4], y, method=method, n_terms=2).ranked == free.ranked
+
+
+def test_a_search_stopped_among_the_triples_shows_progress_and_keeps_the_smaller_formulas(monkeypatch):
+    for name in ("_UNIT_SUBSETS", "_SHARED_SUBSETS"):
+        monkeypatch.setattr(l0, name, 1000)
+    options, events = {"method": "sisso", "space": "depth1", "n_terms": 3, "n_screened": 20}, []
+    whole = found(*planted(), **options)
+
+    def listen(event):
+        if event.label == "Subsets of 3":
+            events.append(event)
+            if (event.done, event.finished) == (1, False):
+                signal.raise_signal(signal.SIGINT)
+
+    outer = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with Runtime(jobs=1, progress=listen):
+            stopped = found(*planted(), **options)
+    finally:
+        signal.signal(signal.SIGINT, outer)
+    assert events[0].done == 0 < events[-1].done < events[-1].total
+    assert stopped.ranked[:2] == whole.ranked[:2]
+    assert "not exhaustive" in stopped.notes[0]
+
+
+def test_all_operators_on_columns_of_either_sign_give_a_formula():
+    x, y = load_diabetes(return_X_y=True)
+    options = {"n_terms": 1, "method": "sisso", "operators": tuple(operator.name for operator in OPERATORS)}
+    assert best(found(x, y, **options)).train_rmse < 0.8 * y.std()
 
 
 @pytest.mark.parametrize("method", ["deep", "sisso", "lasso"])

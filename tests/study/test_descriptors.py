@@ -81,6 +81,22 @@ def test_the_folder_holds_the_page_figures_and_tables(planted, tmp_path):
         write_study([planted], tmp_path)
 
 
+def test_a_users_alloys_with_a_condition_can_compare_feature_sets():
+    rng = np.random.default_rng(0)
+    amounts, temperature = rng.integers(2, 30, (40, 3)), rng.choice([25, 600], 40)
+    alloys = pd.DataFrame({"alloy": ["Al{}Co{}Ni{}".format(*row) for row in amounts], "T [°C]": temperature})
+    enthalpy = matlens.BlockFeatures("pair_enthalpy", statistics="mean").fit_transform(alloys.alloy).iloc[:, 0]
+    data = matlens.read(alloys.assign(y=-20 * enthalpy - temperature / 10 + rng.normal(0, 1, 40)), "y", ["T"])
+    sets = {
+        name: matlens.Featuriser(properties=properties, statistics="mean", differences="none")
+        for name, properties in {"atoms": ["mass"], "pairs": ["mass", "pair_enthalpy"]}.items()
+    }
+    study = study_descriptors(data, sets, main="pairs", plan=replace(SMALL, n_splits=2))
+    atoms, pairs = (study.searches[trial].descriptors[-1].formula for trial in study.comparisons["features"])
+    assert pairs.train_rmse < atoms.train_rmse
+    assert set(study.baselines) == {"Vegard's law, fitted", "Binaries, fitted", "Mean"}
+
+
 def test_what_cannot_be_studied_is_refused(table):
     data = matlens.read(table, "y")
     with pytest.raises(InputError, match="at least 30 rows"):

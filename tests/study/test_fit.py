@@ -77,6 +77,16 @@ def test_the_scores_can_be_recomputed_from_the_held_out_table(planted):
     assert planted.scores["formula"]["rmse"] == pytest.approx(by_fold.mean())
 
 
+def test_every_models_interval_comes_with_its_held_out_coverage(planted):
+    results = results_of(planted.findings)
+    assert set(results["intervals"]["half_widths"]) == {"formula", "mean"}
+    for model in results["intervals"]["half_widths"]:
+        coverage = results["splits"]["composition"]["models"][model]["coverage"]
+        assert coverage["n_rows"] == 60
+        assert 0.8 < coverage["share"] < 1
+    assert any("90% intervals of the formula covered" in sentence for sentence in results["verdict"])
+
+
 def test_every_printed_formula_gives_predicts_numbers_and_its_own_error(planted):
     table = plain_table()
     for entry in json.loads(json.dumps(results_of(planted.findings), allow_nan=False))["formulas"]:
@@ -201,6 +211,24 @@ def test_classes_get_a_boundary_whose_printed_score_gives_the_labels():
     score = eval(entry["expression"], vars(np) | dict(table))
     assert ((score > 0).astype(str) == result.predict(table).prediction).all()
     assert result.scores["formula"]["f1"] > 0.9
+
+
+def test_a_formula_for_three_classes_has_a_held_out_balanced_accuracy():
+    table = plain_table(90)
+    table["y"] = pd.cut(table.a * table.b, [0, 3, 5, 9], labels=["low", "middle", "high"]).astype(str)
+    result = fit_formula(table, n_terms=1)
+    held = result.findings.heldout()
+    recalls = (held.formula == held.observed).groupby([held.fold, held.observed]).mean()
+    assert 0.9 < result.scores["formula"]["balanced_accuracy"] == pytest.approx(recalls.mean())
+
+
+def test_the_report_gives_each_coefficients_unit(tmp_path):
+    table = plain_table().rename(columns={"a": "a (pm)", "b": "b (pm)", "c": "c (s)", "y": "y (eV)"})
+    result = fit_formula(table, n_terms=2, split="none", n_folds=None)
+    result.report(tmp_path / "report.html")
+    page, units = (tmp_path / "report.html").read_text(encoding="utf-8"), ["eV/pm^2", "eV·s"]
+    assert results_of(result.findings)["formulas"][1]["coefficient_units"] == units
+    assert all(f"<td>{unit}</td>" in page for unit in units)
 
 
 def test_two_targets_with_different_blanks_are_fitted_saved_and_predicted(tmp_path):
