@@ -54,7 +54,7 @@ def regression_files(folder: Path, subspace: Subspace, model: FormulaModel) -> l
 
 def _correlation(subspace: Subspace, term: Expression) -> float:
     """The root mean square over the tasks of a term's correlation with the target."""
-    pair = np.column_stack([subspace.values([term]), subspace.job.dataset.target])
+    pair = np.column_stack([subspace.values([term]), np.asarray(subspace.job.dataset.target)])
     return float(np.sqrt(np.mean([correlations(pair[rows])[0, 1] ** 2 for rows in subspace.job.task_rows.values()])))
 
 
