@@ -252,11 +252,13 @@ def _outside(variable: Variable, values: Floats, measured: Floats) -> _Concern:
 
 
 def _conditions(variables: list[Variable], values: Floats) -> str:
-    return ", ".join(
-        variable.name if variable.statistic == "indicator" else f"{_header(variable)[0]} {_as_typed(variable, value)}"
-        for variable, value in zip(variables, values, strict=True)
-        if value or variable.statistic != "indicator"
-    )
+    texts = []
+    for variable, value in zip(variables, values, strict=True):
+        if variable.statistic != "indicator":
+            texts.append(f"{_header(variable)[0]} {_as_typed(variable, value)}")
+        elif value:
+            texts.append(variable.description.removeprefix("1 if ").removesuffix(", else 0") or variable.name)
+    return ", ".join(texts)
 
 
 def _header(variable: Variable) -> tuple[str, Unit]:
