@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from itertools import groupby
 from pathlib import Path
 
 # The README's two installing commands need the whole repository, so .ci/run runs them itself.
@@ -18,7 +19,8 @@ for page in sys.argv[1:]:
         sys.exit(f"{page} has nothing to run.")
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(Path(__file__).parents[1] / "examples", Path(folder, "examples"))
-        for language, code in blocks:
+        for language, run in groupby(blocks, key=lambda block: block[0]):  # Python blocks in a row share their names
+            code = "\n".join(text for _, text in run)
             print(code, flush=True)
             interpreter = ["sh", "-e"] if language == "sh" else [sys.executable]
             subprocess.run([*interpreter, "-c", code], cwd=folder, env=environment, check=True)
