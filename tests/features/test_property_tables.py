@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+import matlens
 from matlens import BlockFeatures, InputError
 from matlens.features.property_tables import read_properties
 
@@ -79,3 +80,9 @@ def test_a_replaced_property_is_never_mixed_with_the_shipped_one(table):
     assert transformer.fit_transform(["AgPd"])["mean_radius [Å]"][0] == 1.5
     with pytest.raises(InputError, match=r"AgAu: No radius is known for Au.\nAdd the missing atoms to mine.csv"):
         transformer.fit(["AgPd", "AgAu"])
+
+
+def test_a_row_of_units_with_a_currency_and_a_name_as_in_the_header(tmp_path):
+    (tmp_path / "own.csv").write_text("element,Work function,price\n,eV,$\nAg,4.26,520\nPd,5.12,30000\n")
+    features = matlens.BlockFeatures(["work function"], tables=tmp_path / "own.csv", statistics="mean")
+    assert features.fit_transform(["AgPd"])["mean_Work_function [eV]"][0] == pytest.approx(4.69)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from matlens.errors import InputError, unknown
+from matlens.expressions.variables import identifier
 from matlens.features.columns import common_unit
 from matlens.features.feature_set import FeatureSet
 from matlens.features.property_tables import read_properties
@@ -52,7 +53,9 @@ def choose_features(materials: Sequence[Material], settings: FeatureSettings) ->
     known = {**shipped_properties(), **own}
     from_structures = _are_structures(materials, settings)
     if settings.properties is not None:
-        names = list(dict.fromkeys(listed(settings.properties)))
+        spellings = {name.lower(): name for name in (*known, ENTROPY)}
+        asked = listed(settings.properties)
+        names = list(dict.fromkeys(n if n in known else spellings.get(identifier(n).lower(), n) for n in asked))
         for name in names:
             if name != ENTROPY and name not in known:
                 raise unknown("property", name, [*known, ENTROPY])

@@ -182,7 +182,8 @@ def _with_units(headers: list[str], row: list[str], below: list[str]) -> list[st
         return None
     # W, S and K are units, but above a column of text they are an element or a label.
     under = [cell for (_, unit), cell in zip(pairs, below, strict=False) if unit in given and cell]
-    if (under and not any(map(_NUMERIC.fullmatch, under))) or not all(split_header(f"T ({unit})")[1] for unit in given):
+    known = all(unit[0] in "$€£¥" or split_header(f"T ({unit})")[1] for unit in given)
+    if not known or (under and not any(map(_NUMERIC.fullmatch, under))):
         return None
     return [f"{header} ({unit})" if unit in given else header for header, unit in pairs]
 
