@@ -58,7 +58,7 @@ def default_fit(name, *arguments, cache):
     started, first = time.perf_counter(), None
     with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8", env=environment) as process:
         for line in process.stdout:
-            if line.startswith("Formulas on all rows"):
+            if line.startswith("Formulas, not yet"):
                 first = time.perf_counter() - started
         _, status, used = os.wait4(process.pid, 0)
     if status:

@@ -21,6 +21,7 @@ ALLOYS = Path(__file__).parents[1] / "examples" / "alloys.csv"
 REFRACTORY = "Al,Cr,Hf,Mo,Nb,Ta,Ti,V,W,Zr"
 # No filter, so that the model is asked about every candidate.
 SCREENS = [
+    ("formula", ["--elements", REFRACTORY, "--components", "3-4"]),
     ("formula", ["--elements", REFRACTORY, "--components", "3-5"]),
     ("ensemble", ["--elements", REFRACTORY.removeprefix("Al,"), "--components", "3-4"]),
 ]

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -79,14 +77,6 @@ def test_undefined_and_implausible_predictions_are_flagged(domain):
     warnings = domain.check(alloys(MEASURED[:4]), np.array([np.nan, -5.0, 9000.0, 1300.0]))["warning"]
     beyond = "the prediction is beyond the measured values (200 to 1200)"
     assert list(warnings) == ["the formula is undefined here", beyond, beyond, ""]
-
-
-def test_each_task_has_its_own_range_and_neighbours():
-    inputs = replace(alloys(MEASURED[:2] * 2), tasks=np.array(["a", "a", "b", "b"], object))
-    domain = Domain.of(inputs, list("wxyz"), np.array([1.0, 2.0, 100.0, 200.0]))
-    checked = domain.check(inputs, np.full(4, 150.0))
-    assert list(checked["nearest"]) == list("wxyz")
-    assert [bool(text) for text in checked["warning"]] == [True, True, False, False]
 
 
 def test_a_plain_table_finds_the_neighbours_of_a_full_search_in_any_units():

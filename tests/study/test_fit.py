@@ -1,5 +1,6 @@
 import json
 import math
+import re
 import signal
 from dataclasses import replace
 
@@ -84,7 +85,7 @@ def test_every_models_interval_comes_with_its_held_out_coverage(planted):
         coverage = results["splits"]["composition"]["models"][model]["coverage"]
         assert coverage["n_rows"] == 60
         assert 0.8 < coverage["share"] < 1
-    assert any("90% intervals of the formula covered" in sentence for sentence in results["verdict"])
+    assert any(re.search("90% intervals of the formula, ±.*, covered", sentence) for sentence in results["verdict"])
 
 
 def test_every_printed_formula_gives_predicts_numbers_and_its_own_error(planted):
@@ -205,11 +206,11 @@ def test_classes_get_labels_probabilities_and_a_whole_confusion_matrix():
 
 
 def test_classes_get_a_boundary_whose_printed_score_gives_the_labels():
-    table = plain_table().eval("y = a * b > 4").astype({"y": str})
+    table = plain_table().eval("y = a * b > 4")
     result = fit_formula(table, n_terms=1)
     [entry] = results_of(result.findings)["formulas"]
     score = eval(entry["expression"], vars(np) | dict(table))
-    assert ((score > 0).astype(str) == result.predict(table).prediction).all()
+    assert ((score > 0) == result.predict(table).prediction).all()
     assert result.scores["formula"]["f1"] > 0.9
 
 

@@ -55,10 +55,26 @@ def test_baselines_come_unfitted_from_the_users_tables(data, tmp_path):
         matlens.fit(data, models="mean", vegard="a_ess", featuriser=tables)
 
 
-def test_structures_of_one_composition_get_random_folds():
-    plan = make_plan(matlens.read(cells([8] * 12), "a"), FitSettings(), Featuriser(shells=1))
-    assert [split.kind for split in plan.splits] == ["random"]
+def test_structures_of_one_composition_are_held_out_with_their_copies():
+    rng, originals = np.random.default_rng(0), cells([8] * 8)
+    copies = [atoms[rng.permutation(len(atoms))] for atoms in originals for _ in range(3)]
+    for atoms in copies:
+        atoms.positions += rng.normal(0, 0.02, atoms.positions.shape)
+    data = matlens.read(copies, "a")
+    plan = make_plan(data, FitSettings(n_folds=3))
+    assert [split.kind for split in plan.splits] == ["arrangement"]
+    assert not np.ptp(plan.splits[0].folds.reshape(8, 3), axis=1).any()
     assert {"vegard", "binaries"} < set(plan.recipes)
+    assert "--split arrangement tests that" in " ".join(make_plan(data, FitSettings(split="random")).notes)
+
+
+def test_a_total_over_the_cell_is_pointed_out():
+    structures = [atoms * (1, 1, 1 + i % 3) for i, atoms in enumerate(cells([3, 5, 7, 9, 11, 13]))]
+    for atoms in structures:
+        atoms.info["total"] = -len(atoms) * atoms.info["a"]
+    notes = {name: " ".join(make_plan(matlens.read(structures, name), FitSettings()).notes) for name in ("total", "a")}
+    assert "give it per atom" in notes["total"]
+    assert "give it per atom" not in notes["a"]
 
 
 def test_a_structure_that_cannot_be_described_is_left_out_and_listed():

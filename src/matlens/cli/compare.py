@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from matlens.cli.options import (
     Data,
     Features,
+    Folds,
     OutFolder,
     Overwrite,
     Reading,
@@ -49,8 +50,7 @@ _Curves = Annotated[
     option("--curve", "NAME", "A model whose learning curve to draw. Repeats. Default: four quick ones."),
 ]
 _Repeats = Annotated[int, option("--repeats", "N", "Samples at each size of a curve; 0 for no curves. Default: 10.")]
-_Split = Annotated[str | None, option("--split", "KIND", "composition (default), system or random.")]
-_Folds = Annotated[int | None, option("--n-folds", "N", "Default: 10, and 5 beyond 5,000 rows.")]
+_Split = Annotated[str | None, option("--split", "KIND", "composition (default), system, arrangement or random.")]
 
 
 def compare(
@@ -65,7 +65,7 @@ def compare(
     curves: _Curves = None,
     repeats: _Repeats = 10,
     split: _Split = None,
-    n_folds: _Folds = None,
+    n_folds: Folds = None,
     training: TrainingRecipe = "fast",
     seed: Seed = 0,
     *,

@@ -38,10 +38,11 @@ def show_plan(plan: Plan) -> None:
 
 def show_first_formulas(found: FormulaFindings) -> None:
     """The formulas as soon as they are found, while validation goes on."""
-    heading("Formulas on all rows, not yet validated")
+    heading("Formulas, not yet validated")
     for n, size in found.sizes.items():
         metric = next(iter(size.train))
-        say(f"{counted(n, 'term')}, training {_LABELS[metric]} {figure(size.train[metric])}")
+        errors = [size.train[metric]] if metric == "f1" else [formula.train_rmse for formula in size.formulas.values()]
+        say(f"{counted(n, 'term')}, training {_LABELS[metric]} {', '.join(map(figure, errors))}")
         if isinstance(size.formula, Boundary):
             say("    " + ",  ".join(map(str, size.formula.terms)))
         else:

@@ -43,7 +43,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 def option(name: str, metavar: str | None, text: str, **more: Any) -> Any:
     """An option whose help says all that need be said of its default."""
-    return typer.Option(name, metavar=metavar, help=text, show_default=False, **more)
+    return typer.Option(name, metavar=metavar or " ", help=text, show_default=False, **more)
 
 
 _reading, _features, _search, _splitting, _runtime = (
@@ -56,7 +56,9 @@ Target = Annotated[
     typer.Option("--target", metavar="COL", help="The column to predict. Repeat for a multi-task fit."),
 ]
 OutFolder = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The folder for the results.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.matlens, or its folder.")]
+Overwrite = Annotated[bool, option("--overwrite", None, "Replace an earlier result.")]
+Folds = Annotated[int | None, _splitting("--n-folds", "N", "Default: 10, and 5 beyond 5,000 rows.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The seed of the folds and the learners.")]
 Sheet = Annotated[str | None, _reading("--sheet", "NAME", "The sheet of an Excel file.")]
 DryRun = Annotated[bool, _runtime("--dry-run", None, "Say what the search would cost, and stop.")]
@@ -171,7 +173,7 @@ class Search:
         bool | None, _search("--intercept/--no-intercept", None, "Whether formulas have a constant.")
     ] = None
     task_weighting: Annotated[
-        str | None, _search("--task-weighting", "tasks|rows", "What counts alike in a multi-task fit.")
+        str | None, _search("--task-weighting", "scaled|tasks|rows", "What counts alike in a multi-task fit.")
     ] = None
     same_sign: Annotated[bool, _search("--same-sign", None, "Give each term one sign in all tasks.")] = False
 
@@ -190,9 +192,9 @@ class Splitting:
 
     split: Annotated[
         str | None,
-        _splitting("--split", "KIND", "composition (default, with system beside it), system, random or none."),
+        _splitting("--split", "KIND", "composition (default; adds system), system, arrangement, random or none."),
     ] = None
-    n_folds: Annotated[int | None, _splitting("--n-folds", "N", "Default: 10, and 5 beyond 5,000 rows.")] = None
+    n_folds: Folds = None
     holdout: Annotated[
         float | None,
         _splitting("--holdout", "SHARE", "Set this share of rows aside, to test the final models."),

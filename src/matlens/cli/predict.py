@@ -4,14 +4,11 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from matlens.cli.options import Data, Overwrite, Sheet, option
-from matlens.errors import InputError
+from matlens.cli.options import Data, ModelFile, Overwrite, Sheet, option
 
 
 def predict(
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.matlens, or its folder.")],
+    model_file: ModelFile,
     data: Data,
     out: Annotated[Path | None, option("--out", "FILE", "The CSV file. Default: standard output.")] = None,
     overwrite: Overwrite = False,
@@ -29,9 +26,10 @@ def predict(
     from matlens.readers.audit import counted
     from matlens.readers.write import write_csv
     from matlens.storage.predictor import load
+    from matlens.study.output import check_file
 
-    if out is not None and out.exists() and not overwrite:
-        raise InputError(f"{out} already exists. Choose another file with --out, or pass --overwrite.")
+    if out is not None:
+        check_file(out, overwrite)
     predictor = load(model_file)
     reading = {"formula": formula, "structure": structure, "basis": basis, "sheet": sheet, "table": table, "key": key}
     rows = predictor.predict(data, model, n_terms=terms, rank=rank, **reading)

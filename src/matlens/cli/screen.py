@@ -7,9 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from matlens.cli.options import Overwrite, Resources, option
+from matlens.cli.options import ModelFile, Overwrite, Resources, option
 from matlens.cli.terminal import heading, say, show_table
 from matlens.errors import InputError
 
@@ -73,7 +71,7 @@ class Choice:
 
 
 def screen(
-    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.matlens, or its folder.")],
+    model_file: ModelFile,
     out: Annotated[Path | None, option("--out", "FILE", "Also write the full table as CSV.")] = None,
     overwrite: Overwrite = False,
     dry_run: Annotated[bool, option("--dry-run", None, "Count the candidates, and stop.")] = False,
@@ -85,14 +83,12 @@ def screen(
     """Enumerate, filter and rank new alloys: a varied shortlist with intervals and warnings."""
     from matlens.cli.progress import progress_bars
     from matlens.readers.write import write_csv
-    from matlens.study.output import check_folder
+    from matlens.study.output import check_file
     from matlens.study.screen import run_screen
     from matlens.study.screen_plan import ScreenSettings, plan_screen
 
     if out is not None:
-        if out.is_dir() or (out.exists() and not overwrite):
-            raise InputError(f"{out} already exists. Choose another file with --out, or pass --overwrite.")
-        check_folder(out.parent, [], overwrite)
+        check_file(out, overwrite)
     plan = plan_screen(model_file, ScreenSettings(**source.settings(), **vars(choice)))
     say(f"{'There are' if dry_run else 'Screening'} {plan}.")
     if dry_run:

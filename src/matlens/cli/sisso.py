@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from matlens.cli.options import DryRun, Overwrite, Resources, Resume, Seed, option
+from matlens.cli.options import DryRun, Folds, Overwrite, Resources, Resume, Seed, option
 
 
 def sisso(
@@ -16,7 +16,7 @@ def sisso(
     split: Annotated[
         str, option("--split", "KIND", "Validate, with random or composition (equal rows together). Default: none.")
     ] = "none",
-    n_folds: Annotated[int | None, option("--n-folds", "N", "Default: 10, and 5 beyond 5,000 rows.")] = None,
+    n_folds: Folds = None,
     seed: Seed = 0,
     *,
     resources: Resources,

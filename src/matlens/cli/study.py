@@ -1,5 +1,6 @@
 """``matlens study``: the two papers' studies, and the first one's comparisons on your own data."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -84,7 +85,12 @@ def descriptors(
     plan = Plan(n_splits=splits).up_to(largest_tier)
     out = out or Path(f"{data.stem}-descriptors")
     with running(out, FILES, resources, overwrite, resume) as replace:
-        found = study_descriptors(reading.read(data, target), {"all": features.featuriser()}, plan=plan, seed=seed)
+        dataset, sets = reading.read(data, target), {"all": features}
+        if dataset.schema.material == "structure" and features.shells is None and features.cutoff is None:
+            sets["composition"] = dataclasses.replace(features, shells=0, environments=False)
+            sets["nearest neighbours"] = dataclasses.replace(features, shells=1, environments=False)
+        featurisers = {name: options.featuriser() for name, options in sets.items()}
+        found = study_descriptors(dataset, featurisers, plan=plan, seed=seed)
         write_study([found], out, f"Descriptor study of {data.name}", replace)
     _show([found], out)
 

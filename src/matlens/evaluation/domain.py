@@ -29,7 +29,7 @@ _Concern = tuple[Bools, Callable[[int], str]]
 
 @dataclass(frozen=True, eq=False)
 class Domain:
-    """The measured rows, reduced to what a warning needs.
+    """The measured rows of one task, reduced to what a warning needs.
 
     The distance between compositions is the share of atoms to replace, in at.%. Between structures, or the
     rows of a plain table, it is the mean difference of their features, in standard deviations.
@@ -37,7 +37,6 @@ class Domain:
     Attributes:
         names: Each measured row's material.
         observed: Each row's measured value or class.
-        tasks: Each row's task; "" unless the fit has several.
         columns: Each row's conditions, or a plain table's columns.
         points: The distinct materials, in coordinates whose Manhattan distance is the one above.
         point_of_row: Which of them each row measured.
@@ -49,7 +48,6 @@ class Domain:
 
     names: list[str]
     observed: list[Any]
-    tasks: list[str]
     columns: Floats
     points: Floats
     point_of_row: Ints
@@ -74,7 +72,6 @@ class Domain:
         return cls(
             names=list(names),
             observed=np.asarray(observed).tolist(),
-            tasks=_tasks(inputs).tolist(),
             columns=inputs.columns,
             points=points,
             point_of_row=point_of_row,
@@ -111,11 +108,10 @@ class Domain:
             checks["nearest_conditions"] = [texts[row] for row in rows]
         return checks
 
-    def compositions(self, task: str) -> tuple[list[str], Floats]:
-        """The names and atomic fractions of a task's distinct alloys, if the rows were compositions."""
-        rows = np.flatnonzero(np.array(self.tasks) == task)
-        points, first = np.unique(self.point_of_row[rows], return_index=True)
-        return [self.names[row] for row in rows[first]], self.points[points] * self.scales
+    def compositions(self) -> tuple[list[str], Floats]:
+        """The names and atomic fractions of the distinct alloys, if the rows were compositions."""
+        first = np.unique(self.point_of_row, return_index=True)[1]
+        return [self.names[row] for row in first], self.points * self.scales
 
     def is_warned(self, inputs: Inputs, prediction: Floats | None = None) -> Bools:
         """Whether :meth:`check` would warn of each row; fast enough for millions."""
@@ -130,7 +126,7 @@ class Domain:
         domain = cls(**state)
         n_rows, (n_points, n_coordinates) = len(domain.names), domain.points.shape
         if not (
-            len(domain.observed) == len(domain.tasks) == len(domain.columns) == n_rows
+            len(domain.observed) == len(domain.columns) == n_rows
             and domain.point_of_row.shape == (n_rows,)
             and np.array_equal(np.unique(domain.point_of_row), np.arange(n_points))
             and domain.scales.shape == (n_coordinates,)
@@ -144,14 +140,10 @@ class Domain:
         return _nearest(_coordinates(inputs) / self.scales, self.points)
 
     def _nearest_rows(self, inputs: Inputs, point: Ints) -> Ints:
-        """Among the measurements of each nearest material, the one of the closest task and conditions."""
+        """Among the measurements of each nearest material, the one of the closest conditions."""
         span = np.ptp(self.columns, axis=0)
         span[span == 0] = 1
-        own_tasks, tasks = np.array(self.tasks), _tasks(inputs)
-        labels = np.unique(own_tasks)
-        other_task = len(span) + 1.0  # farther than any conditions within the data
-        measured = np.hstack([self.columns / span, other_task * (own_tasks[:, None] == labels)])
-        asked = np.hstack([inputs.columns / span, other_task * (tasks[:, None] == labels)])
+        measured, asked = self.columns / span, inputs.columns / span
         rows_of_point = pd.Series(self.point_of_row).groupby(self.point_of_row).indices
         nearest = np.zeros(len(point), int)
         for index, rows in pd.Series(point).groupby(point).indices.items():
@@ -173,7 +165,7 @@ class Domain:
             lambda row: f"far from the data ({distance[row]:.3g} {unit}, where up to {self.reach:.3g} is usual)",
         )
         if prediction is not None:
-            yield from self._prediction_concerns(prediction, _tasks(inputs))
+            yield from self._prediction_concerns(prediction)
 
     def _element_concerns(self, fractions: Floats) -> Iterator[_Concern]:
         assert self.fraction_range is not None
@@ -211,15 +203,14 @@ class Domain:
         with np.errstate(invalid="ignore"):
             return (fractions @ np.nan_to_num(self.melting_points)) / (fractions @ known)
 
-    def _prediction_concerns(self, prediction: Floats, tasks: NDArray[Any]) -> Iterator[_Concern]:
+    def _prediction_concerns(self, prediction: Floats) -> Iterator[_Concern]:
         yield ~np.isfinite(prediction), lambda _: "the formula is undefined here"
-        limits = pd.Series(self.observed, dtype=float).groupby(np.array(self.tasks)).agg(["min", "max"])
-        least, most = limits.reindex(tasks).to_numpy().T
+        least, most = min(self.observed), max(self.observed)
         margin = _TARGET_MARGIN * (most - least)
-        floor = np.where(least > 0, np.maximum(least - margin, 0), least - margin)
+        floor = max(least - margin, 0) if least > 0 else least - margin
         yield (
             np.isfinite(prediction) & ((prediction < floor) | (prediction > most + margin)),
-            lambda row: f"the prediction is beyond the measured values ({least[row]:.4g} to {most[row]:.4g})",
+            lambda _: f"the prediction is beyond the measured values ({least:.4g} to {most:.4g})",
         )
 
 
@@ -233,10 +224,6 @@ def _coordinates(inputs: Inputs) -> Floats:
     if inputs.from_structures:
         return inputs.values[:, [variable.from_blocks for variable in inputs.variables]]
     return inputs.fractions
-
-
-def _tasks(inputs: Inputs) -> NDArray[Any]:
-    return np.full(len(inputs), "") if inputs.tasks is None else inputs.tasks.astype(str)
 
 
 def _outside(variable: Variable, values: Floats, measured: Floats) -> _Concern:

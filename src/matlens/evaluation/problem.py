@@ -24,6 +24,7 @@ class Problem:
         rows: The data row that each measurement came from; a row with several targets gives several.
         weights: Sample weights, which count in fitting and in scoring alike.
         classes: The class labels in order of code, or None for regression.
+        scaled: Whether scores over several tasks count errors in standard deviations of each task.
     """
 
     inputs: Inputs
@@ -31,6 +32,7 @@ class Problem:
     rows: Ints
     weights: Floats | None = None
     classes: tuple[str, ...] | None = None
+    scaled: bool = False
 
     @classmethod
     def of(cls, dataset: Dataset, inputs: Inputs) -> "Problem":
@@ -64,6 +66,11 @@ class Problem:
         for rows in task_masks(self.inputs).values():
             spreads[rows] = self.target[rows].std() or 1
         return spreads
+
+    @property
+    def error_units(self) -> Floats:
+        """What each row's error is divided by in a score over all rows."""
+        return self.spreads if self.scaled and len(task_masks(self.inputs)) > 1 else np.ones(len(self))
 
     def take(self, chosen: NDArray[Any]) -> "Problem":
         """The given measurements, by position or mask."""

@@ -8,6 +8,9 @@ from matlens.arrays import Bools, Floats, Ints
 from matlens.evaluation import metrics
 from matlens.evaluation.problem import Problem
 
+# A model is no better than the mean unless it removes this share of the mean's error.
+_LEAST_GAIN = 0.03
+
 
 @dataclass(frozen=True, eq=False)
 class Score:
@@ -52,6 +55,10 @@ class Score:
         """Each metric's standard deviation over folds."""
         return {name: float(values.std()) for name, values in self.folds.items()}
 
+    def beats(self, mean: "Score") -> bool:
+        """Whether the model has skill, given the score of guessing the mean."""
+        return bool(self.errors.mean() < (1 - _LEAST_GAIN) * mean.errors.mean())
+
     @property
     def metric(self) -> str:
         """The metric that ranks models."""
@@ -73,6 +80,7 @@ def _metrics(problem: Problem, predicted: Floats, rows: Bools) -> dict[str, floa
     weights = None if problem.weights is None else problem.weights[rows]
     if problem.classes is not None:
         return metrics.classification_metrics(observed, predicted, weights)
+    observed, predicted = np.array([observed, predicted]) / problem.error_units[rows]
     tasks = None if inputs.tasks is None else np.unique(inputs.tasks[rows], return_inverse=True)[1]
     values = metrics.regression_metrics(observed, predicted, weights, tasks)
     if inputs.from_structures:

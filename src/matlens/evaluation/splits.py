@@ -1,4 +1,4 @@
-"""What is held out together: a composition, an alloy system, a row, or a fold of the user's own."""
+"""What is held out together: a composition, an alloy system, an arrangement, a row, or a fold of the user's own."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from matlens.arrays import Bools, Ints
 from matlens.errors import InputError, unknown
 from matlens.evaluation.problem import Problem
 
-KINDS = ("composition", "system", "random")
+KINDS = ("composition", "system", "arrangement", "random")
 MIN_TRAINING_ROWS = 4
 _LARGE_TABLE = 5000
 _MAX_FOLDS = 1000
@@ -18,6 +18,7 @@ _MAX_FOLDS = 1000
 _HELD_OUT = {
     "composition": "new compositions",
     "system": "new alloy systems",
+    "arrangement": "new arrangements",
     "random": "random rows",
     "folds": "your folds",
     "holdout": "the hold-out set",
@@ -58,7 +59,8 @@ def make_split(kind: str, problem: Problem, n_folds: int | None = None, seed: in
     groups = groups_of(kind, problem)
     n_groups = groups.max() + 1
     if n_groups < 2:
-        raise InputError(f"All rows have the same {kind}, so none can be held out. Use --split random.")
+        other = "arrangement" if problem.inputs.from_structures and kind != "arrangement" else "random"
+        raise InputError(f"All rows have the same {kind}, so none can be held out. Use --split {other}.")
     if n_folds is not None and not 2 <= n_folds <= _MAX_FOLDS:
         raise InputError(f"The number of folds must be from 2 to {_MAX_FOLDS}, not {n_folds}.")
     n_folds = min(n_folds or (5 if len(problem) > _LARGE_TABLE else 10), n_groups)
@@ -97,6 +99,10 @@ def groups_of(kind: str, problem: Problem) -> Ints:
         raise unknown("split", kind, [*KINDS, "none"])
     if kind == "system" and problem.inputs.fractions is None:
         raise InputError("A table without materials has no alloy systems. Use --split random, or --folds COL.")
+    if kind == "arrangement":
+        if not problem.inputs.from_structures:
+            raise InputError("Only crystal structures have arrangements. Use --split composition.")
+        return problem.inputs.arrangements
     labels = {
         "composition": problem.inputs.compositions,
         "system": problem.inputs.systems,

@@ -17,7 +17,7 @@ from matlens.units import Unit
 _EXACT_DIGITS = 17
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Formula:
     """``intercept + sum(coefficient * term)``. Evaluating :attr:`expression` gives :meth:`predict`'s numbers.
 
@@ -115,7 +115,7 @@ class Formula:
         text = re.sub(r"[^ ()*/+-]+", lambda word: symbols.get(word[0], word[0]), self.expression)
         return sympy.sympify(text, locals={safe: sympy.Symbol(name) for name, safe in symbols.items()})
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.text()
 
     def _repr_latex_(self) -> str:

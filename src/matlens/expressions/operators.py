@@ -64,7 +64,7 @@ def _power(name: str, exponent: str, function: Callable[..., Any]) -> Operator:
     elif size == Fraction(1, 2):
         text, latex = Form("sqrt({0})"), Form(r"\sqrt{{{0}}}", POWER)
     elif size == Fraction(1, 3):
-        text, latex = Form("{0}**(1/3)", POWER, (ATOM,)), Form(r"\sqrt[3]{{{0}}}", POWER)
+        text, latex = Form("{0}**(1/3)", POWER, (ATOM,)), Form("{{{0}}}^{{1/3}}", POWER, (ATOM,))
     else:
         text, latex = Form(f"{{0}}**{size}", POWER, (ATOM,)), Form(f"{{{{{{0}}}}}}^{size}", POWER, (ATOM,))
     if power > 0:

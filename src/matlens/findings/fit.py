@@ -46,7 +46,7 @@ class Miss:
     size: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class FitFindings:
     """A whole fit.
 
@@ -85,6 +85,28 @@ class FitFindings:
         """Model -> metric -> mean over the folds of the split asked for."""
         return {name: score.mean for name, score in self.validations[0].scores.items()} if self.validations else {}
 
+    @property
+    def error_unit(self) -> str:
+        """The unit of errors over all rows."""
+        if len(self.targets) > 1 and self.problem.scaled:
+            return "SD of each task"
+        units = {str(target.unit) for target in self.targets.values()}
+        return units.pop() if len(units) == 1 else "mixed units"
+
+    def __repr__(self) -> str:
+        return f"<Findings on {', '.join(self.dataset.target_names)}: {', '.join(vars(self))}>"
+
+    def unskilled(self, model: str) -> list[str]:
+        """The tasks on which the split asked for shows a model to be no better than the mean."""
+        tested = {task: v.scores_of(task) for v in self.validations[:1] for task in v.task_scores or self.targets}
+        return [task for task, scores in tested.items() if not scores[model].beats(scores["mean"])]
+
+    def half_widths(self, model: str, task: str) -> list[float]:
+        """Those that ``predict`` gives: in a known alloy system and, if it is larger, in a new one."""
+        known, new = self.intervals.get(model, Intervals({})).half_widths.get(task, (np.nan, np.nan))
+        widths = [known, new] if new > known else [known]
+        return [w for w in (widths[-1:] if self.dataset.materials is None else widths) if np.isfinite(w)]
+
     def misses(self, model: str, validation: Validation, count: int = 10) -> list[Miss]:
         """The model's worst held-out predictions, each task's in units of its own spread."""
         held, predicted = validation.held_out, validation.predictions[model]
@@ -122,17 +144,18 @@ class FitFindings:
         """Held-out structures that share their composition with another, for a plot of arrangements.
 
         The columns are ``composition`` (its formula), ``group`` (a label that also tells conditions and tasks
-        apart), ``observed`` and ``predicted``. There are no rows unless the data are structures.
+        apart), ``task``, ``observed`` and ``predicted``. There are no rows unless the data are structures.
         """
         held = validation.held_out
         if not held.inputs.from_structures or held.classes is not None or self.dataset.materials is None:
-            return pd.DataFrame(columns=["composition", "group", "observed", "predicted"])
+            return pd.DataFrame(columns=["composition", "group", "task", "observed", "predicted"])
         materials = dict(zip(self.dataset.rows.tolist(), self.dataset.materials, strict=True))
         compositions = (sorted(materials[row].composition.items()) for row in held.rows.tolist())
         frame = pd.DataFrame(
             {
                 "composition": ["".join(f"{e}{100 * share:.3g}" for e, share in c) for c in compositions],
                 "group": arrangements(held),
+                "task": "" if held.inputs.tasks is None else held.inputs.tasks,
                 "observed": held.target,
                 "predicted": validation.predictions[model],
             }

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from itertools import compress
 
 from matlens.arrays import Floats
 from matlens.evaluation.metrics import Calibration
 from matlens.evaluation.scores import Score
 from matlens.evaluation.validation import Validation
 from matlens.findings.fit import FitFindings, model_title
-from matlens.readers.audit import counted
+from matlens.readers.audit import counted, listed
 
 _SIGNIFICANCE = 0.05
 _FOLDS_TO_TEST = 5
-# A model is no better than the mean unless it removes this share of the mean's error.
-_LEAST_GAIN = 0.03
 _CALIBRATED = 0.05
 
 
@@ -51,15 +50,14 @@ def calibration_reading(calibration: Calibration) -> str:
 
 def _accuracy(findings: FitFindings, task: str) -> Iterator[str]:
     best, target = findings.best, findings.targets[task]
-    tested = [v for v in findings.validations if not task or task in v.task_scores]
-    if not tested:
+    if not (tested := _tested(findings, task)):
         return
     first, *others = tested
     scores, subject = first.scores_of(task), target.description or target.name
     subject += f" for {task}" if task not in ("", subject) else ""
     own, mean = _stated(findings, scores[best], task), _stated(findings, scores["mean"], task)
-    guess = "guessing the mean" if findings.problem.classes is None else "guessing the commonest class"
-    if not _has_skill(scores[best], scores["mean"]):
+    guess = _guess(findings)
+    if not scores[best].beats(scores["mean"]):
         yield (
             f"Tested on {first.split.description}, no model predicts {subject} clearly better than {guess}. "
             "Do not act on these predictions or read meaning into a formula."
@@ -72,26 +70,30 @@ def _accuracy(findings: FitFindings, task: str) -> Iterator[str]:
     if modest and _within_scatter(first, scores[best].errors, scores["mean"].errors):
         yield "The folds disagree so much that this gain could be chance."
     for other in others:
-        scores = other.scores_of(task)
-        useless = "" if _has_skill(scores[best], scores["mean"]) else f", no better than {guess}"
-        yield f"On {other.split.description} it has {_stated(findings, scores[best], task)}{useless}."
+        yield f"On {other.split.description} it has {_judged(findings, other, best, task)}."
+    if (confusion := scores[best].confusion) is not None:
+        missed = (confusion.diagonal() == 0) & confusion.any(axis=1)
+        if labels := list(compress(findings.problem.classes or (), missed)):
+            yield f"It never recognised {listed(labels)}."
 
 
 def _formula(findings: FitFindings) -> Iterator[str]:
     first = findings.validations[0]
     if findings.formula is None or "formula" not in first.scores:
         return
-    own, best = first.scores["formula"], first.scores[findings.best]
-    if findings.best not in ("formula", "mean") and "" in findings.targets:
-        tests = [
-            f"{_stated(findings, validation.scores['formula'], '')} on {validation.split.description}"
-            for validation in findings.validations
-        ]
-        if _within_scatter(first, own.losses, best.losses):
+    useless = findings.unskilled("formula")
+    for task in findings.targets if findings.best != "formula" else ():
+        if not (tested := _tested(findings, task)) or task in findings.unskilled(findings.best):
+            continue
+        tests = [f"{_judged(findings, v, 'formula', task)} on {v.split.description}" for v in tested]
+        own, best = (tested[0].scores_of(task)[name].losses for name in ("formula", findings.best))
+        if task not in useless and _within_scatter(tested[0], own, best):
             tests[0] += " (a gap within the scatter of the folds)"
-        yield f"The formula has {' and '.join(tests)}."
+        yield f"{f'For {task}, the' if task else 'The'} formula has {' and '.join(tests)}."
+        if task in useless:
+            yield "Read no meaning into it."
     if (recurrence := findings.formula.chosen.recurrence) and recurrence.n_searches > 1:
-        stable = recurrence.descriptor > recurrence.n_searches / 2
+        stable = recurrence.descriptor > recurrence.n_searches / 2 or len(useless) == len(findings.targets)
         yield (
             f"Searches on part of the data found the formula's terms again in {recurrence.descriptor} of "
             f"{recurrence.n_searches} folds"
@@ -108,13 +110,16 @@ def _uncertainty(findings: FitFindings) -> Iterator[str]:
             f"alone would give {100 * calibration.chance_error:.0f}."
         )
         return
-    checks = []
-    for validation in findings.validations:
-        if found := findings.coverage[findings.best].get(validation.split.kind):
-            width = f" (±{_amount(findings, found.half_width, '')})" if "" in findings.targets else ""
-            checks.append(f"{found.share:.0%} on {validation.split.description}{width}")
+    covered = findings.coverage[findings.best]
+    checks = [
+        f"{covered[v.split.kind].share:.0%} on {v.split.description}"
+        for v in findings.validations
+        if v.split.kind in covered
+    ]
+    widths = [f"±{_amount(findings, width, '')}" for width in findings.half_widths(findings.best, "")]
+    sizes = f", {' in a known alloy system and '.join(widths)}{' in a new one' * (len(widths) > 1)}," * bool(widths)
     if checks:
-        yield f"The 90% intervals of {model_title(findings.best)} covered {' and '.join(checks)}."
+        yield f"The 90% intervals of {model_title(findings.best)}{sizes} covered {' and '.join(checks)}."
     else:
         yield "Too few rows were held out to check any interval."
 
@@ -135,6 +140,20 @@ def _undefined(findings: FitFindings) -> Iterator[str]:
                 )
 
 
+def _tested(findings: FitFindings, task: str) -> list[Validation]:
+    return [v for v in findings.validations if not task or task in v.task_scores]
+
+
+def _guess(findings: FitFindings) -> str:
+    return "guessing the mean" if findings.problem.classes is None else "guessing the commonest class"
+
+
+def _judged(findings: FitFindings, validation: Validation, model: str, task: str) -> str:
+    scores = validation.scores_of(task)
+    useless = "" if scores[model].beats(scores["mean"]) else f" (no better than {_guess(findings)})"
+    return _stated(findings, scores[model], task) + useless
+
+
 def _stated(findings: FitFindings, score: Score, task: str) -> str:
     if score.metric == "f1":
         return f"an F1 of {score.mean['f1']:.2f}"
@@ -143,10 +162,6 @@ def _stated(findings: FitFindings, score: Score, task: str) -> str:
 
 def _amount(findings: FitFindings, value: float, task: str) -> str:
     return f"{figure(value)} {findings.targets[task].unit}".rstrip()
-
-
-def _has_skill(score: Score, mean: Score) -> bool:
-    return bool(score.errors.mean() < (1 - _LEAST_GAIN) * mean.errors.mean())
 
 
 def _within_scatter(validation: Validation, first: Floats, second: Floats) -> bool:

@@ -149,6 +149,4 @@ def _task_labels(inputs: Inputs) -> NDArray[np.str_]:
 
 def _groups(inputs: Inputs) -> Ints:
     """Rows of one composition are not independent, unless they are different arrangements of it."""
-    if inputs.from_structures:
-        return np.unique(inputs.values, axis=0, return_inverse=True)[1].ravel()
-    return inputs.compositions
+    return inputs.arrangements if inputs.from_structures else inputs.compositions

@@ -77,7 +77,7 @@ class Repeats:
     worst: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Audit:
     """How the data were read.
 
@@ -106,6 +106,9 @@ class Audit:
     elements: tuple[tuple[str, int], ...] = ()
     classes: tuple[tuple[str, int], ...] = ()
     tasks: tuple[tuple[str, int], ...] = ()
+
+    def __repr__(self) -> str:
+        return "\n".join(self.summary())
 
     @property
     def rare_elements(self) -> tuple[tuple[str, int], ...]:

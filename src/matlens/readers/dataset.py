@@ -12,7 +12,7 @@ from matlens.readers.audit import Audit
 from matlens.readers.schema import Schema
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """The usable rows of a table or structure file. Every array has one entry per measurement.
 
@@ -45,6 +45,9 @@ class Dataset:
     schema: Schema
     audit: Audit
     groups: Ints | None = None
+
+    def __repr__(self) -> str:
+        return repr(self.audit)
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from itertools import combinations
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from matlens.evaluation.validation import Validation
 from matlens.findings.fit import FitFindings
@@ -52,9 +54,13 @@ def parity_pictures(findings: FitFindings) -> Iterator[Picture]:
 def arrangement_pictures(findings: FitFindings, validation: Validation) -> Iterator[Picture]:
     """How well the differences between arrangements of one composition are predicted."""
     model = "formula" if "formula" in validation.predictions else findings.best
-    frame = findings.arrangements(model, validation)
-    if frame.empty:
-        return
+    for number, (task, frame) in enumerate(findings.arrangements(model, validation).groupby("task")):
+        figure = _arrangements(frame, findings.targets[task].header)
+        caption = f"Arrangements within each composition: held-out predictions of {model}{f' for {task}' * bool(task)}."
+        yield picture(figure, f"arrangements-{number + 1}" if number else "arrangements", caption)
+
+
+def _arrangements(frame: pd.DataFrame, header: str) -> Any:
     figure, (within, each) = panels(2, size=(4.8, 3.6))
     groups = frame.groupby("group")
     centred = frame[["observed", "predicted"]] - groups[["observed", "predicted"]].transform("mean")
@@ -68,16 +74,15 @@ def arrangement_pictures(findings: FitFindings, validation: Validation) -> Itera
     scatter(each, places + 0.17, shown["predicted"], label="predicted")
     names = shown.groupby("group")["composition"].first()[labels]
     each.set_xticks(range(len(labels)), names, rotation=90, fontsize=6)
-    each.set_ylabel(wrapped(next(iter(findings.targets.values())).header))
+    each.set_ylabel(wrapped(header))
     each.legend()
-    yield picture(figure, "arrangements", f"Arrangements within each composition: held-out predictions of {model}.")
+    return figure
 
 
 def _metric(findings: FitFindings) -> tuple[str, str]:
     if findings.problem.classes is not None:
         return "f1", "weighted F1"
-    unit = findings.targets[""].unit if "" in findings.targets else ""
-    return "rmse", f"RMSE [{unit}]" if unit else "RMSE"
+    return "rmse", f"RMSE [{findings.error_unit}]" if findings.error_unit else "RMSE"
 
 
 def _error_by_size(findings: FitFindings, found: FormulaFindings) -> Picture:

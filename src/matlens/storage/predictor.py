@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +21,7 @@ from matlens.features.featuriser import Featuriser
 from matlens.features.inputs import Inputs
 from matlens.materials.elements import SYMBOLS
 from matlens.models.model import Model
+from matlens.models.per_task import task_masks
 from matlens.models.registry import model_from_state, model_to_state
 from matlens.readers.new_rows import NewRows, read_new
 from matlens.readers.schema import Schema
@@ -27,6 +30,7 @@ from matlens.storage.model_file import read_model_file, write_model_file
 MODEL_FILE = "model.matlens"
 
 _ROWS_PER_CHUNK = 20_000
+_NO_SKILL = "in validation this model did no better than guessing"
 _log = logging.getLogger(__name__)
 
 
@@ -51,8 +55,9 @@ class Predictor:
         classes: The class labels, or None for regression.
         scores: Each model's held-out metrics on the split asked for; empty if there was no validation.
         intervals: By model, and as "formula 3" for the formula with a given number of terms.
-        domain: Where the measurements lie.
-        systems: The sets of elements among them, as packed bits; None for a plain table.
+        domains: Where each task's measurements lie.
+        systems: The sets of elements among each task's, as packed bits; None for a plain table.
+        unskilled: For each model, the tasks on which validation found it no better than the mean.
         settings: The settings of the fit.
     """
 
@@ -64,8 +69,9 @@ class Predictor:
     classes: tuple[str, ...] | None
     scores: dict[str, dict[str, float]]
     intervals: dict[str, Intervals]
-    domain: Domain
-    systems: NDArray[np.uint8] | None
+    domains: dict[str, Domain]
+    systems: dict[str, NDArray[np.uint8]] | None
+    unskilled: dict[str, list[str]]
     settings: State
 
     level = LEVEL
@@ -123,6 +129,16 @@ class Predictor:
         choice = self._choice(model, None, None)
         return self._estimate(inputs, choice, self._values(inputs, choice))
 
+    def check(self, inputs: Inputs, prediction: Floats | None, model: str) -> pd.DataFrame:
+        """Each row's ``warning`` and nearest measurement, among those of its own task."""
+        parts = []
+        for task, rows in task_masks(inputs).items():
+            part = self.domains[task].check(inputs.take(rows), None if prediction is None else prediction[rows])
+            if task in self.unskilled.get(model, ()):
+                part["warning"] = _sentences([_NO_SKILL] * len(part), part["warning"])
+            parts.append(part.set_axis(np.flatnonzero(rows)))
+        return pd.concat(parts).sort_index()
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file; it appears whole or not at all."""
         state = {
@@ -134,7 +150,8 @@ class Predictor:
             "classes": self.classes,
             "scores": self.scores,
             "intervals": {name: intervals.to_state() for name, intervals in self.intervals.items()},
-            "domain": self.domain.to_state(),
+            "domains": {task: domain.to_state() for task, domain in self.domains.items()},
+            "unskilled": self.unskilled,
             "systems": self.systems,
             "settings": self.settings,
         }
@@ -151,8 +168,9 @@ class Predictor:
             classes=state["classes"] and tuple(map(str, state["classes"])),
             scores=state["scores"],
             intervals={name: Intervals.from_state(part) for name, part in state["intervals"].items()},
-            domain=Domain.from_state(state["domain"]),
+            domains={task: Domain.from_state(domain) for task, domain in state["domains"].items()},
             systems=state["systems"],
+            unskilled={name: list(tasks) for name, tasks in state["unskilled"].items()},
             settings=state["settings"],
         )
         predictor._check_parts_agree()
@@ -168,6 +186,8 @@ class Predictor:
         shape = (1,) if self.classes is None else (1, len(self.classes))
         if any(self.model(name).predict(inputs).shape != shape for name in {self.best, *self.models}):
             raise ValueError("a model's outputs do not match the classes")
+        if self.domains.keys() != self.targets.keys() or (self.systems or self.domains).keys() != self.domains.keys():
+            raise ValueError("the measured rows are not those of the tasks")
         self._new_system(inputs)
         if [column.header for column in self.schema.inputs] != [c.header for c in self.featuriser.columns]:
             raise ValueError("the columns to read are not those that the models take")
@@ -197,8 +217,11 @@ class Predictor:
     def _new_system(self, inputs: Inputs) -> Bools:
         if self.systems is None or inputs.fractions is None:
             return np.ones(len(inputs), bool)
-        known, asked = (bits.view(f"V{bits.shape[1]}").ravel() for bits in (self.systems, packed_systems(inputs)))
-        return ~np.isin(asked, known)
+        new, packed = np.ones(len(inputs), bool), packed_systems(inputs)
+        for task, rows in task_masks(inputs).items():
+            known, asked = (bits.view(f"V{bits.shape[1]}").ravel() for bits in (self.systems[task], packed[rows]))
+            new[rows] = ~np.isin(asked, known)
+        return new
 
     def _results(self, new: NewRows, tasks: NDArray[Any] | None, choice: "_Choice") -> pd.DataFrame:
         parts = []
@@ -223,17 +246,17 @@ class Predictor:
         remarks = np.full(len(inputs), "")
         if self.classes is None:
             results = pd.DataFrame(self._estimate(inputs, choice, values)._asdict())
-            checks = self.domain.check(inputs, values)
+            checks = self.check(inputs, values, choice.model)
             intervals = self.intervals.get(choice.intervals)
             if self.systems is not None and intervals and not intervals.knows_new_systems:
                 remark = "new alloy system, for which the interval was not calibrated"
                 remarks = np.where(self._new_system(inputs), remark, "")
         else:
             defined = np.isfinite(values).all(axis=1)
-            labels = np.array(self.classes, object)[values.argmax(axis=1)]
+            labels = np.array(typed_labels(self.classes), object)[values.argmax(axis=1)]
             results = pd.DataFrame({"prediction": np.where(defined, labels, None), "lower": np.nan, "upper": np.nan})
             more = {f"probability {label}": column for label, column in zip(self.classes, values.T, strict=True)}
-            checks = self.domain.check(inputs)
+            checks = self.check(inputs, None, choice.model)
             remarks = np.where(defined | (reasons != ""), "", "the formula is undefined here")
         checks["warning"] = _sentences(reasons, checks["warning"], remarks)
         return pd.concat([results, checks.assign(**more)], axis=1)
@@ -253,6 +276,19 @@ def load(path: str | os.PathLike[str]) -> Predictor:
 def packed_systems(inputs: Inputs) -> NDArray[np.uint8]:
     """Each row's set of elements, as packed bits."""
     return np.ascontiguousarray(np.packbits(np.asarray(inputs.fractions) > 0, axis=1))
+
+
+def typed_labels(labels: Sequence[str]) -> list[Any]:
+    """Class labels as numbers or truth values if all spell one, so that they compare equal to the user's own.
+
+    >>> typed_labels(["-1", "1"]), typed_labels(["False", "True"]), typed_labels(["01", "1"])
+    ([-1, 1], [False, True], ['01', '1'])
+    """
+    for convert in (int, float, lambda label: label == "True"):
+        with suppress(ValueError):
+            if [str(convert(label)) for label in labels] == list(labels):
+                return [convert(label) for label in labels]
+    return list(labels)
 
 
 def _sentences(*columns: Any) -> list[str]:

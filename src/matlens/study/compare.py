@@ -101,7 +101,7 @@ def compare(
         curves: The models whose learning curves to measure. By default the mean, the forest, and the best
             network and best transfer model.
         repeats: Random samples at each of a curve's ten sizes; 0 for no curves.
-        split: What is held out together: "composition", "system" or "random". By default the data's own folds if
+        split: What is held out together: as for :func:`matlens.fit`. By default the data's own folds if
             they were read with some, and otherwise "composition".
         n_folds: By default ten, and five beyond 5,000 rows.
         training: The networks' recipe, "fast" or "paper".
@@ -137,6 +137,11 @@ def run_comparison(plan: ComparePlan) -> CompareResult:
         )
     [validation] = found
     notes = [*plan.notes, *_remarks(validation)]
+    if taught := sorted({encoder.trained_on for encoder in encoders_of(plan).values()}):
+        notes.append(
+            f"The encoders were trained on {'; '.join(taught)}. If those rows hold your alloys with a related target, "
+            "such as their phase, the transfer models' scores flatter them."
+        )
     curves = _curves(plan, validation) if settings.repeats else None
     if reason := current().stopped:
         curves = None

@@ -17,11 +17,12 @@ from matlens.features.featuriser import Featuriser
 from matlens.findings.fit import FitFindings
 from matlens.findings.fit_formulas import FormulaFindings
 from matlens.models.model import Model
+from matlens.models.per_task import task_masks
 from matlens.models.registry import Recipe, model_from_state, model_to_state
 from matlens.readers.dataset import Dataset
 from matlens.runtime import current
 from matlens.search.settings import SearchSettings
-from matlens.storage.predictor import Predictor, packed_systems
+from matlens.storage.predictor import Predictor, packed_systems, typed_labels
 from matlens.study.fit_evidence import formula_findings
 from matlens.study.fit_plan import FitSettings, Plan, make_plan
 from matlens.study.fit_result import Result
@@ -52,8 +53,8 @@ def fit(
             suit the data. The mean is always scored.
         n_terms: The formula's number of terms. By default validation chooses it.
         search: All other choices about the search, such as ``SearchSettings(method="sisso")``.
-        split: What is held out together: "composition" (with "system" beside it), "system", "random" or
-            "none". By default the data's own folds if they were read with some, and otherwise "composition".
+        split: What is held out together: "composition" (with "system" beside it), "system", "arrangement",
+            "random" or "none". By default the data's own folds if they have some, and otherwise "composition".
         n_folds: By default ten, and five beyond 5,000 rows.
         holdout: The share of rows to set aside. Nothing is learned from them; they test the final models.
         featuriser: Other block features than the default, such as ``Featuriser(tables="mine.csv")``.
@@ -200,10 +201,19 @@ def _predictor(
     plan: Plan, findings: FitFindings, models: dict[str, Model], intervals: dict[str, Intervals]
 ) -> Predictor:
     problem, dataset = plan.problem, plan.dataset
-    names = [f"row {row}" for row in problem.rows]
+    names = np.array([f"row {row}" for row in problem.rows], object)
     if dataset.materials is not None:
         by_row = dict(zip(dataset.rows.tolist(), dataset.materials, strict=True))
-        names = [by_row[row].name for row in problem.rows.tolist()]
+        names = np.array([by_row[row].name for row in problem.rows.tolist()], object)
+    observed = problem.target
+    if problem.classes is not None:
+        observed = np.array(typed_labels(problem.classes), object)[problem.target]
+    domains, systems = {}, {}
+    for task, rows in task_masks(problem.inputs).items():
+        inputs = problem.inputs.take(rows)
+        domains[task] = Domain.of(inputs, names[rows].tolist(), observed[rows])
+        if dataset.materials is not None:
+            systems[task] = np.unique(packed_systems(inputs), axis=0)
     return Predictor(
         schema=dataset.schema,
         featuriser=plan.featuriser,
@@ -213,7 +223,8 @@ def _predictor(
         classes=problem.classes,
         scores=findings.scores,
         intervals=intervals,
-        domain=Domain.of(problem.inputs, names, problem.observed),
-        systems=None if dataset.materials is None else np.unique(packed_systems(problem.inputs), axis=0),
+        domains=domains,
+        systems=systems or None,
+        unskilled={name: findings.unskilled(name) for name in models},
         settings=findings.settings,
     )

@@ -31,7 +31,8 @@ def formula_findings(plan: Plan, model: Any, validations: Sequence[Validation], 
     sizes = {n: _size(plan, model, n, values, by_size) for n in range(1, len(model.formulas) + 1)}
     pool = found.pool[:_POOL_SHOWN]
     columns = np.array([term.evaluate(values) for term in pool]).reshape(len(pool), len(plan.problem)).T
-    return FormulaFindings(sizes, model.n_terms, chosen_by, _contenders(found), pool, correlations(columns))
+    units = [plan.problem.error_units[task_masks(plan.problem.inputs)[task]][0] for task in model.tasks]
+    return FormulaFindings(sizes, model.n_terms, chosen_by, _contenders(found, units), pool, correlations(columns))
 
 
 def _size(plan: Plan, model: Any, n: int, values: dict[str, Floats], validations: list[Validation]) -> Size:
@@ -78,7 +79,7 @@ def _with_terms_fixed(problem: Problem, split: Split, design: Floats) -> tuple[S
     """The score, and each fold's training RMSE, when only the coefficients are refitted in each fold."""
     design = design / np.abs(design).max(axis=0).clip(min=np.finfo(float).tiny)
     weights = np.ones(len(problem)) if problem.weights is None else problem.weights
-    tested, train_errors = np.empty(len(problem)), []
+    tested, train_errors, units = np.empty(len(problem)), [], problem.error_units
     for fold in range(len(split)):
         train: Bools = split.folds != fold
         fitted = np.empty(len(problem))
@@ -86,18 +87,18 @@ def _with_terms_fixed(problem: Problem, split: Split, design: Floats) -> tuple[S
             root = np.sqrt(weights * (rows & train))
             fitted[rows] = design[rows] @ np.linalg.lstsq(design * root[:, None], problem.target * root)[0]
         tested[~train] = fitted[~train]
-        train_errors.append(np.sqrt(np.average((fitted - problem.target) ** 2, weights=weights * train)))
+        train_errors.append(np.sqrt(np.average(((fitted - problem.target) / units) ** 2, weights=weights * train)))
     return Score.of(problem, split.folds, tested), np.array(train_errors)
 
 
-def _contenders(found: Discovery[Any]) -> tuple[Contender, ...]:
+def _contenders(found: Discovery[Any], units: list[float]) -> tuple[Contender, ...]:
     ranks = {formulas: rank for size in found.ranked for rank, formulas in enumerate(size[:_RANKS_SHOWN], 1)}
     contenders = [
         Contender(
             formula=formulas[0],
             rank=ranks.get(formulas),
             complexity=formulas[0].complexity,
-            train_rmse=float(np.sqrt(np.mean([formula.train_rmse**2 for formula in formulas]))),
+            train_rmse=float(np.sqrt(np.mean(np.divide([formula.train_rmse for formula in formulas], units) ** 2))),
             on_front=formulas in found.front,
         )
         for formulas in dict.fromkeys([*ranks, *found.front])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from matlens.arrays import State
 from matlens.errors import InputError, unknown
+from matlens.evaluation.correlation import correlations
 from matlens.evaluation.problem import Problem
 from matlens.evaluation.splits import Split, groups_of, holdout_split, make_split, user_split
 from matlens.expressions.variables import Variable, variable_of
@@ -25,6 +26,7 @@ from matlens.search.settings import SearchSettings
 
 MIN_ROWS = 5
 _FLATTERING_SHARE = 0.1
+_FOLLOWS_SIZE = 0.8
 _NETWORKS = ("dnn", "cnn1", "cnn2")
 _INTERPOLATIONS = ("vegard", "binaries")
 
@@ -106,6 +108,7 @@ def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | 
         raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {settings.seed}.")
     featuriser = copy(featuriser or Featuriser()).fit(dataset)  # the caller may use its own for other data
     dataset, whole = pose(dataset, featuriser)
+    whole = replace(whole, scaled=whole.classes is None and settings.search.task_weighting == "scaled")
     kind, notes = _split_kind(whole, dataset, settings)
     holdout, kept = None, np.ones(len(whole), bool)
     if settings.holdout is not None:
@@ -113,6 +116,8 @@ def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | 
         holdout = holdout_split(grouping, whole, settings.holdout, settings.seed)
         kept = holdout.folds < 0
     problem = whole.take(kept)
+    if lost := sorted({*dataset.schema.tasks} - {*task_masks(problem.inputs)}):
+        raise InputError(f"No row of {listed(lost)} is left to learn from. Lower --holdout, or leave that task out.")
     splits, obstacles = _splits(kind, problem, None if dataset.folds is None else dataset.folds[kept], settings)
     targets = {
         task: variable_of(task if task in dataset.target_names else dataset.target_names[0])
@@ -121,7 +126,7 @@ def make_plan(dataset: Dataset, settings: FitSettings, featuriser: Featuriser | 
     if problem.classes is not None and "formula" in (settings.models or ["formula"]):
         settings = replace(settings, search=settings.search.for_classes(problem.inputs.variables, len(problem)))
     recipes = _recipes(problem, targets, settings)
-    notes = [*featuriser.notes, *notes, *obstacles]
+    notes = [*featuriser.notes, *notes, *obstacles, *_extensive(dataset)]
     if splits:
         notes += _rare_classes(problem, splits[0]) + _shared_compositions(problem, splits[0])
     if "ensemble" in recipes:
@@ -180,9 +185,13 @@ def _split_kind(problem: Problem, dataset: Dataset, settings: FitSettings) -> tu
         if settings.split is not None or settings.n_folds is not None:
             raise InputError("Your own folds decide what is held out. Leave out --split and --n-folds, or --folds.")
         return "folds", []
-    if settings.split is None and problem.inputs.from_structures and not groups_of("composition", problem).any():
-        return "random", ["All structures have one composition, so random rows are held out."]
+    if settings.split is None and _of_one_composition(problem) and problem.inputs.arrangements.any():
+        return "arrangement", ["All structures have one composition, so whole arrangements are held out."]
     return settings.split or "composition", []
+
+
+def _of_one_composition(problem: Problem) -> bool:
+    return problem.inputs.from_structures and not groups_of("composition", problem).any()
 
 
 def _splits(
@@ -210,6 +219,17 @@ def _obstacle_to_systems(problem: Problem) -> str:
     return ""
 
 
+def _extensive(dataset: Dataset) -> list[str]:
+    """A total over the cell cannot be learned, since no feature changes when the cell is repeated."""
+    structures = [material.structure for material in dataset.materials or () if material.structure is not None]
+    if len(structures) < len(dataset) or dataset.task != "regression":
+        return []
+    pairs = np.column_stack([[len(structure.positions) for structure in structures], np.asarray(dataset.target)])
+    if correlations(pairs)[0, 1] < _FOLLOWS_SIZE:
+        return []
+    return ["The target follows the number of atoms, which no feature sees. If it is a total, give it per atom."]
+
+
 def _rare_classes(problem: Problem, split: Split) -> list[str]:
     rare = [
         label
@@ -222,13 +242,14 @@ def _rare_classes(problem: Problem, split: Split) -> list[str]:
 
 
 def _shared_compositions(problem: Problem, split: Split) -> list[str]:
-    share = 1 - split.is_new(problem.inputs.compositions).mean()
+    kind = "arrangement" if _of_one_composition(problem) else "composition"
+    share = 1 - split.is_new(groups_of(kind, problem)).mean()
     if share < _FLATTERING_SHARE:
         return []
-    what = "inputs" if problem.inputs.fractions is None else "composition"
+    what = "inputs" if problem.inputs.fractions is None else kind
     return [
         f"{share:.0%} of the held-out rows share their {what} with a training row, so new materials will be "
-        "predicted less well than these scores say. --split composition tests that."
+        f"predicted less well than these scores say. --split {kind} tests that."
     ]
 
 

@@ -38,6 +38,12 @@ class Result:
         return self.findings.scores
 
     @property
+    def task_scores(self) -> dict[str, dict[str, dict[str, float]]]:
+        """The same for each of several tasks, in its own unit."""
+        tasks = self.findings.validations[0].task_scores if self.findings.validations else {}
+        return {task: {name: score.mean for name, score in scores.items()} for task, scores in tasks.items()}
+
+    @property
     def formulas(self) -> dict[int, Formula | Boundary]:
         """The formula of each size. Of several tasks, the first one's; ``findings.formula`` has all."""
         found = self.findings.formula
@@ -78,12 +84,14 @@ class Result:
         write_results(results_of(self.findings), folder)
 
     def __repr__(self) -> str:
-        formulas = self.findings.formula.chosen.formulas.values() if self.findings.formula else ()
-        return "\n".join([*map(str, formulas), *verdict(self.findings)])
+        formulas = self.findings.formula.chosen.formulas if self.findings.formula else {}
+        lines = [f"[{task}] {formula}" if task else str(formula) for task, formula in formulas.items()]
+        return "\n".join([*lines, *verdict(self.findings)])
 
     def _repr_html_(self) -> str:
         from html import escape
 
         paragraphs = "".join(f"<p>{escape(line)}</p>" for line in repr(self).splitlines())
-        table: str = pd.DataFrame(self.scores).T.to_html(float_format="{:.3g}".format, na_rep="")
-        return paragraphs + (table if self.scores else "")
+        frames = {task: pd.DataFrame(scores).T for task, scores in self.task_scores.items()}
+        frame = pd.concat(frames) if frames else pd.DataFrame(self.scores).T
+        return paragraphs + (str(frame.to_html(float_format="{:.3g}".format, na_rep="")) if self.scores else "")

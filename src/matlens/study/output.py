@@ -12,6 +12,13 @@ from matlens.errors import InputError
 from matlens.runtime.files import unwritable
 
 
+def check_file(path: Path, overwrite: bool) -> None:
+    """Refuse, before any work, a file that cannot or may not be written."""
+    if path.is_dir() or (path.exists() and not overwrite):
+        raise InputError(f"{path} already exists. Choose another file with --out, or pass --overwrite.")
+    check_folder(path.parent, [], overwrite)
+
+
 def check_folder(folder: Path, names: Sequence[str], overwrite: bool) -> None:
     """Refuse a folder that cannot be written, or that holds any of the named results. Nothing is changed."""
     if not overwrite and (taken := [name for name in names if os.path.lexists(folder / name)]):

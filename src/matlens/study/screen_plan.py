@@ -162,7 +162,7 @@ def score_chunk(plan: ScreenPlan, chunk: range) -> Scored | None:
     others = plan.trade_off[1] * batch[plan.trade_off[0]] if plan.trade_off else np.zeros(len(numbers))
     _remove(kept, ~np.isfinite(scores) | np.isnan(others), "no prediction", removed)
     for which, subject in enumerate(plan.subjects if plan.settings.skip_warned else ()):
-        _remove(kept, subject.predictor.domain.is_warned(*batch.judged(which)), "a warning", removed)
+        _remove(kept, subject.domain.is_warned(*batch.judged(which)), "a warning", removed)
     return Scored(numbers[kept], scores[kept], others[kept], removed)
 
 
@@ -218,9 +218,9 @@ def _reference(plan: ScreenPlan) -> Reference | None:
 
     The best measurement itself may be an outlier, or at another temperature. It serves where nothing else can.
     """
-    subject, domain = plan.subjects[0], plan.subjects[0].predictor.domain
+    subject, domain = plan.subjects[0], plan.subjects[0].domain
     if all(s.predictor.schema.material in ("formula", "elements") and not s.free for s in plan.subjects):
-        names, fractions = domain.compositions(subject.task)
+        names, fractions = domain.compositions()
         measured = replace(
             plan,
             candidates=Generated(len(names), "measured alloys", fractions.__getitem__),
@@ -232,6 +232,5 @@ def _reference(plan: ScreenPlan) -> Reference | None:
             return Reference(names[scored.numbers[best]], float(plan.sign * scored.scores[best]), True)
     if subject.label is not None:
         return None
-    rows = [row for row, task in enumerate(domain.tasks) if task == subject.task]
-    best = max(rows, key=lambda row: plan.sign * domain.observed[row])
+    best = max(range(len(domain.names)), key=lambda row: plan.sign * domain.observed[row])
     return Reference(domain.names[best], domain.observed[best], False)

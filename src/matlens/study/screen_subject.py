@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from matlens.errors import InputError, unknown
+from matlens.evaluation.domain import Domain
 from matlens.features.inputs import Inputs
 from matlens.readers.audit import listed
 from matlens.readers.headers import matching, stem
@@ -48,6 +49,10 @@ class Subject:
         chosen_task = _choose("task", f"--{prefix}task", task, predictor.schema.tasks)
         chosen_label = _choose("class", f"--{prefix}class", label, predictor.classes or ())
         return cls(predictor, model or predictor.best, chosen_task or "", chosen_label, {})
+
+    @property
+    def domain(self) -> Domain:
+        return self.predictor.domains[self.task]
 
     @property
     def unit(self) -> Unit:
@@ -150,7 +155,7 @@ def _value(column: InputColumn, unit: Unit, value: object) -> Any:
 def _check_above_absolute_zero(predictor: Predictor, header: str, value: Any) -> None:
     """A column that went below 0 K in the fitted data holds differences of temperature, and may do so again."""
     places = [column for column in predictor.featuriser.columns for _ in column.variables()]
-    for column, measured in zip(places, predictor.domain.columns.T, strict=True):
+    for column, measured in zip(places, np.vstack([d.columns for d in predictor.domains.values()]).T, strict=True):
         is_temperature = column.header == header and column.unit == Unit.of({"K": 1})
         if is_temperature and value * column.factor + column.offset < 0 <= measured.min():
             raise InputError(f"The condition {header!r} is {value:g}, which is below absolute zero. Correct it.")

@@ -36,7 +36,7 @@ def describe(plan: ScreenPlan, chosen: Ints, sample: Ints) -> pd.DataFrame:
 
 def _checks(batch: Batch) -> pd.DataFrame:
     """The first model's warnings and nearest measurements, with what the reader and the second model have to say."""
-    checks = [subject.predictor.domain.check(*batch.judged(which)) for which, subject in enumerate(batch.subjects)]
+    checks = [s.predictor.check(*batch.judged(which), s.model) for which, s in enumerate(batch.subjects)]
     parts = [list(checks[0]["warning"])]
     parts += [list(map(_only_of_second, parts[0], second["warning"])) for second in checks[1:]]
     if (problems := batch.inputs().problems) is not None:

@@ -26,7 +26,7 @@ class Overlap(NamedTuple):
     size: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Boundary:
     """A score for each class. The highest score wins, and the probabilities are the scores' softmax.
 
@@ -148,7 +148,7 @@ class Boundary:
         ]
         return "\n".join([*lines, ""])
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.text()
 
     def _repr_latex_(self) -> str:
