@@ -1,8 +1,11 @@
 """Runs a map's work units on the workers of a Dask cluster."""
 
+import ctypes
 import logging
 import math
+import os
 import pickle
+import platform
 import secrets
 import threading
 import time
@@ -37,6 +40,7 @@ _TASKS_PER_SECOND = 100  # and of more on a large cluster, so that the scheduler
 _POLL_SECONDS = 0.2
 _SURVEY_SECONDS = 5.0
 _WORKER_SHARE = 0.75  # of a worker's memory limit; Dask pauses a worker at 0.8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 _log = logging.getLogger(__name__)
 
@@ -235,9 +239,19 @@ class _Session(distributed.WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         single_threaded.__enter__()
+        _reuse_freed_memory(True)
 
     def teardown(self, worker: Any) -> None:
         single_threaded.__exit__()
+        _reuse_freed_memory(False)
+
+
+def _reuse_freed_memory(wanted: bool) -> None:
+    """Dask has glibc hand freed memory straight back. Every tile then faults its pages in, which doubles its time."""
+    if (trim := os.environ.get("MALLOC_TRIM_THRESHOLD_", "")).isdecimal() and platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, 2**26 if wanted else int(trim))  # the sizes that glibc would grow to by itself
+        mallopt(_M_MMAP_THRESHOLD, 2**25 if wanted else 2**17)
 
 
 class _WorkerStop(Stop):
