@@ -21,7 +21,7 @@ import matlens
 from matlens.evaluation.metrics import Calibration, classification_metrics
 
 IONS = ["nA", "nB", "nX", "rA (Ang)", "rB (Ang)", "rX (Ang)"]
-PARTS = ("perovskites", "phase", "methods", "glass")
+PARTS = ("perovskites", "phase", "methods")
 
 
 def perovskite_table(data: Path) -> pd.DataFrame:
@@ -85,13 +85,10 @@ def main() -> None:
         if "methods" in parts:
             headers = ["Data", "Model", "Accuracy", "Brier score", "Confidence less accuracy"]
             show("Two terms, five folds", headers, methods(options.data))
-    fits = {
-        "phase": (reference / "phase.csv", "--target", "phase", "--terms", 2),
-        "glass": (reference / "gfa.csv", "--target", "amorphous", "--condition", "process", "--model", "formula"),
-    }
-    if chosen := [arguments for name, arguments in fits.items() if name in parts]:
+    if "phase" in parts:
         headers = ["Command", "Formula F1", "Forest F1", "Ensemble F1", "Wall s", "CPU s", "Peak GB"]
-        show("Whole fits, with new compositions held out", headers, (fitted(*arguments) for arguments in chosen))
+        row = fitted(reference / "phase.csv", "--target", "phase", "--terms", 2)
+        show("A whole fit, with new compositions held out", headers, [row])
 
 
 if __name__ == "__main__":
