@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_diabetes
+from sklearn.datasets import load_diabetes, load_wine
 from sklearn.linear_model import lars_path
 
 from matlens.errors import InputError
@@ -12,7 +12,7 @@ from matlens.expressions.grammar import Depth
 from matlens.expressions.operators import OPERATORS
 from matlens.expressions.variables import Variable
 from matlens.runtime import Runtime
-from matlens.search import l0, lasso, selection
+from matlens.search import deep, l0, lasso, selection
 from matlens.search.engine import build_space, discover, pose
 from matlens.search.pool import Pool
 from matlens.search.settings import SearchSettings
@@ -48,6 +48,13 @@ def test_the_deep_search_recovers_what_sisso_misses_and_finds_its_size():
     formula = best(found(x, y))
     assert set(map(str, formula.terms)) == {"x0*x1/(x2 + x3)", "sqrt(x4)*log(x5)", "exp(x2)/x4"}
     assert best(found(x, y, n_terms=3, method="sisso")).train_rmse > 3 * formula.train_rmse
+
+
+def test_branching_escapes_formulas_that_no_single_swap_improves(monkeypatch):
+    wines = load_wine().data[::3]
+    branched = best(found(wines[:, :10], wines[:, 12], n_terms=3))
+    monkeypatch.setattr(deep, "_BRANCHES", 1)
+    assert branched.train_rmse < 0.98 * best(found(wines[:, :10], wines[:, 12], n_terms=3)).train_rmse
 
 
 def test_sisso_agrees_with_the_obvious_algorithm(posed, squared_error):
@@ -131,12 +138,8 @@ def test_a_search_stopped_among_the_triples_shows_progress_and_keeps_the_smaller
             if (event.done, event.finished) == (1, False):
                 signal.raise_signal(signal.SIGINT)
 
-    outer = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with Runtime(jobs=1, progress=listen):
-            stopped = found(*planted(), **options)
-    finally:
-        signal.signal(signal.SIGINT, outer)
+    with Runtime(jobs=1, progress=listen):
+        stopped = found(*planted(), **options)
     assert events[0].done == 0 < events[-1].done < events[-1].total
     assert stopped.ranked[:2] == whole.ranked[:2]
     assert "not exhaustive" in stopped.notes[0]

@@ -26,6 +26,7 @@ OVERSHOOT = 5
 _ROUNDS = 5
 _RESTARTS = 3
 _STUCK = 0.55
+_BRANCHES, _MOST_TERMS_TO_BRANCH = 50, 3
 _L0_NANOSECONDS = 1.5e7
 _REFITTED = 8
 _POOL = 400
@@ -46,6 +47,7 @@ def deep(space: Space, problem: Problem) -> Outcome:
             search.swap(search.ledger.best(size), whole=True)
         search.grow(search.ledger.best(largest), search.reach, whole=True)
         search.settle()
+        search.branch()
         # Two wrong terms can prop each other up. The sign is that many more terms fit far better.
         while search.ledger.leaders(largest) == before:
             restart = next(restarts, None)
@@ -139,6 +141,16 @@ class _Search:
             bare.swap(bare.ledger.best(size), whole=False)
         for terms in filter(None, bare.ledger.leaders(self.largest)):
             self.ledger.enter(terms)
+
+    def branch(self) -> None:
+        """Complete each of the best descriptors that lack one term, as a swap cannot change two terms at once.
+
+        With many terms these differ in only one, and would lead back to the same place.
+        """
+        if 1 < self.largest <= _MOST_TERMS_TO_BRANCH and self.ledger.share_left_by_more(self.largest) < 1:
+            for terms in self.ledger.top(self.largest - 1, _BRANCHES):
+                self.swap(self.extend(terms, whole=False), whole=False)
+            self.settle()
 
     def start_from_each_term(self) -> None:
         """Overshoot from single terms of the best descriptor, and extend the best smaller ones."""
