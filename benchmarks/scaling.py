@@ -120,7 +120,7 @@ def main() -> None:
     parser.add_argument("--part", action="append", choices=PARTS, help="run only this part; repeats")
     parser.add_argument("--rows", type=int, default=400)
     parser.add_argument("--columns", type=int, default=30)
-    parser.add_argument("--long-columns", type=int, default=50, help="enough for a minute's search on one core")
+    parser.add_argument("--long-columns", type=int, default=62, help="enough for a minute's search on one core")
     parser.add_argument("--memory", action="append", help="the bounds to try; default: 1GB and 500MB")
     options = parser.parse_args()
     parts = options.part or PARTS

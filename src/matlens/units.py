@@ -65,7 +65,8 @@ class Unit:
             return cls.of({text: 1})
         registry = _registry()
         powers = registry.Quantity(1, known).unit_items()
-        return cls.of({registry.get_symbol(name): power for name, power in powers})
+        # pint's versions differ on whether micro is the Greek letter
+        return cls.of({registry.get_symbol(name).replace("\u03bc", "µ"): power for name, power in powers})
 
     def __mul__(self, other: "Unit") -> "Unit":
         powers = dict(self.powers)

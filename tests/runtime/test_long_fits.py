@@ -75,7 +75,7 @@ def folds(monkeypatch):
     """Records the formula's folds as they start, presses Ctrl-C at one if asked, and checkpoints everything."""
     monkeypatch.setattr(checkpoints, "WORTH_SECONDS", 0.0)
     monkeypatch.setattr(checkpoints, "_LONGEST_INTERVAL", 0.0)
-    original, outer = validation._run_fold, signal.signal(signal.SIGINT, signal.default_int_handler)
+    original = validation._run_fold
 
     @functools.wraps(original)
     def watched(shared, unit):
@@ -88,7 +88,6 @@ def folds(monkeypatch):
     watched.started, watched.interrupt_at = [], None
     monkeypatch.setattr(validation, "_run_fold", watched)
     yield watched
-    signal.signal(signal.SIGINT, outer)
 
 
 def test_a_run_killed_at_any_point_resumes_to_the_same_result(tmp_path, command, unbroken, folds):

@@ -131,7 +131,6 @@ def test_the_time_limit_reaches_workers_and_is_reported_only_if_heeded():
 
 
 def test_the_first_interrupt_stops_and_the_second_aborts():
-    outer = signal.signal(signal.SIGINT, signal.default_int_handler)
     with Runtime(jobs=2) as runtime:
         assert not runtime.should_stop()
         signal.raise_signal(signal.SIGINT)
@@ -139,7 +138,7 @@ def test_the_first_interrupt_stops_and_the_second_aborts():
         assert runtime.stopped == "interrupt"
         with pytest.raises(KeyboardInterrupt):
             signal.raise_signal(signal.SIGINT)
-    assert signal.signal(signal.SIGINT, outer) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def test_labelled_work_reports_progress_from_workers_too():

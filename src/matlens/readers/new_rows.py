@@ -169,7 +169,7 @@ def _material_schema(ledger: Ledger, trained: Schema, free: list[str], named: st
     if trained.material == "structure":
         if header := header or structure_column(table, free):
             return Schema("structure", header)
-        raise InputError(f"{table.name} has no crystal structures, on which the model was fitted. Give structures.")
+        raise InputError(f"{table.name} has no structures, and the model was fitted on crystal structures. Give some.")
     failure = InputError(f"{table.name} has no column of formulas. Name it with --formula.")
     if trained.elements and not header:
         try:
