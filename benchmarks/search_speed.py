@@ -6,6 +6,7 @@ import pstats
 import resource
 import sys
 import time
+import timeit
 
 import numpy as np
 from fortran import Fortran, add_options
@@ -64,10 +65,8 @@ def matrix_products():
     """The time that W2 spends in the functions that multiply tiles, and their rate beside a large product's."""
     workload, profile = timed_workloads()[1], cProfile.Profile()
     with Runtime(jobs=1):
-        square = np.ones((3000, 3000), dtype=np.float32)
-        started = time.perf_counter()
-        square @ square.copy()
-        peak = 2 * 3000**3 / (time.perf_counter() - started)
+        left, right, product = np.ones((3, 3000, 3000), dtype=np.float32)
+        peak = 2 * 3000**3 / min(timeit.repeat(lambda: np.matmul(left, right, out=product), number=1))
         seconds = search(*as_sisso(workload))[1]
         profile.runcall(search, *as_sisso(workload))
         space = (
