@@ -80,7 +80,8 @@ class Arrangement:
         self._counts: dict[str, list[Ints]] = {"": []}
         self._failure = "The structure does not map onto the parent lattice."
         sites = sites_of(atoms)
-        if rule.parent or not (rule.cutoffs or lattice_shells(sites, rule.n_shells)):
+        regular = None if rule.parent or rule.cutoffs else lattice_shells(sites, rule.n_shells)
+        if rule.parent or not (rule.cutoffs or regular):
             placed = map_onto(rule.parent, sites) if rule.parent else guess_lattice(sites)
             if placed:
                 sites, self._species = placed.sites, self._species[placed.atoms]
@@ -88,7 +89,7 @@ class Arrangement:
                 return
         n, elements = len(atoms), self.elements[self._species]
         anions = find_anions(elements, _occupied(near_pairs(sites), n))
-        shells = _find_shells(sites, anions, rule)
+        shells = regular or _find_shells(sites, anions, rule)
         clear = [_occupied(pairs, n) for pairs in shells.pairs]
         shells = Shells(clear, _occupied(shells.sure, n), _occupied(shells.possible, n), shells.sites)
         self._sites = shells.sites.take(np.arange(n))
