@@ -19,9 +19,10 @@ TABLES = {
     "hardness": ("hardness_hv", []),
     "yield_strength": ("yield_strength_mpa", ["as_cast", "single_phase", "temperature_c"]),
     "phase": ("phase", []),
+    "gfa": ("amorphous", ["process"]),
     "matbench_steels": ("target", []),
 }
-PUBLISHED = {"hardness": "75.2", "yield_strength": "217.8", "phase": "0.920"}
+PUBLISHED = {"hardness": "75.2", "yield_strength": "217.8", "phase": "0.920", "gfa": ""}
 
 # Runs the command, then prints the processor time spent inside the search.
 TIMED_SEARCH = """
@@ -69,9 +70,9 @@ def default_fit(name, *arguments, cache):
 
 def forest(data):
     for name, published in PUBLISHED.items():
-        dataset = matlens.read(data / f"{name}.csv", *TABLES[name], folds="fold_paper")
-        scores = matlens.fit(dataset, models="forest").scores["forest"]
-        yield name, f"{scores.get('rmse') or scores['f1']:.4g}", published
+        splits = (matlens.read(data / f"{name}.csv", *TABLES[name], folds=f) for f in ("fold_paper", "fold_system"))
+        scores = (matlens.fit(dataset, models="forest").scores["forest"] for dataset in splits)
+        yield name, published, *(f"{score.get('rmse') or score['f1']:.4g}" for score in scores)
 
 
 def coverage(data):
@@ -96,7 +97,7 @@ def main():
         if "startup" in chosen:
             show("Start-up", ["Command", "CPU s"], startup(Path(root)))
         if "forest" in chosen:
-            show("The forest on the paper's folds", ["Data", "RMSE or F1", "Published"], forest(data))
+            show("The forest's RMSE or F1", ["Data", "Published", "The paper's folds", "Unseen systems"], forest(data))
         if "coverage" in chosen:
             show("The forest's 90% intervals", ["Data", "New compositions", "New systems"], coverage(data))
         if "example" in chosen:
