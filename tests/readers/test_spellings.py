@@ -107,3 +107,13 @@ def test_spellings_of_a_number(cell, value):
 @pytest.mark.parametrize("unit", ["deg K", "degK", "°K", "k", "degrees Kelvin", "in K"])
 def test_spellings_of_kelvin(unit):
     assert split_header(f"T ({unit})") == split_header("T (K)")
+
+
+@pytest.mark.parametrize("target", ["hardness", "hardness（HV）"])
+def test_full_width_headers_keep_their_units(tmp_path, target):
+    path = tmp_path / "steels.csv"
+    path.write_text("Cr（wt％）,Ni（wt％）,T（℃）,hardness（HV）\n18,8,25,1\n17,12,600,2\n25,20,800,3\n", "utf-8")
+    data = read(path, target, "T", balance="Fe")
+    assert data.materials[0].composition == pytest.approx(parse_composition("Fe-18Cr-8Ni", "wt"))
+    units = {column.header: column.unit for column in data.audit.columns}
+    assert (units["T(℃)"], units["hardness(HV)"]) == ("°C", "HV")

@@ -21,6 +21,8 @@ _NUMERIC = re.compile(r"[-+−<>~]? ?\.?\d[\d.,eE+-]*(?: ?(?:±|\+/-|\$\\pm\$) ?
 _GAP = re.compile(r"(?i)nan|#?n/?a|[-–—?]")
 _BRACKETED_END = re.compile(r"\s*(?:\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\))\s*$")
 _LATEX = {r"\circ": "°", r"\mu": "μ", r"\AA": "Å", r"\sigma": "σ", r"\Delta": "Δ", r"\delta": "δ", "º": "°"}
+# As Chinese and Japanese keyboards type them. Full normalisation would also flatten the powers in g/cm³.
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
 def simplified(name: str) -> str:
@@ -189,14 +191,14 @@ def _with_units(headers: list[str], row: list[str], below: list[str]) -> list[st
 
 
 def distinct(headers: Iterable[str]) -> list[str]:
-    """The headers, with a name for each blank one and a number for each repeat.
+    """The headers in narrow characters, with a name for each blank one and a number for each repeat.
 
     >>> distinct(["", "HV", "HV"])
     ['column 1', 'HV', 'HV #2']
     """
     names: dict[str, None] = {}
     for position, header in enumerate(headers, start=1):
-        name = base = " ".join(header.split()) or f"column {position}"
+        name = base = " ".join(header.translate(_FULL_WIDTH).split()) or f"column {position}"
         count = 1
         while name in names:
             count = count + 1 if count < 100 else max(count + 1, position)
