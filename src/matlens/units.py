@@ -170,7 +170,8 @@ def _known(text: str) -> Any:
     """The pint unit for a text, or None. Only names and small powers reach pint, which evaluates arithmetic."""
     if _OWN_SCALES.fullmatch(text) or not _UNIT_TEXT.fullmatch(text):
         return None
+    registry = _registry()  # a broken pint must not pass for an unknown unit
     try:
-        return _registry().parse_units(text)
+        return registry.parse_units(text)
     except Exception:  # pint's parser raises errors of many unrelated types on text that is no unit
         return None
