@@ -93,4 +93,4 @@ def arrangements(problem: Problem) -> Ints:
     inputs = problem.inputs
     tasks = [] if inputs.tasks is None else [np.unique(inputs.tasks, return_inverse=True)[1]]
     keys = np.column_stack([inputs.compositions, inputs.columns, *tasks])
-    return np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+    return np.unique(keys, axis=0, return_inverse=True)[1]

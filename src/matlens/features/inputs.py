@@ -54,7 +54,7 @@ class Inputs:
         """A label that structures share if no feature tells them apart, as for rattled or reordered copies."""
         blocks = self.values[:, [variable.from_blocks for variable in self.variables]]
         steps = np.floor(blocks / (1e-7 * np.abs(blocks).max(axis=0) + 1e-12) + 0.4871)  # no round value is on an edge
-        return np.unique(steps, axis=0, return_inverse=True)[1].ravel()
+        return np.unique(steps, axis=0, return_inverse=True)[1]
 
     def frame(self) -> pd.DataFrame:
         """The values as a data frame that carries its variables."""

@@ -16,7 +16,7 @@ def plain_inputs(values: Floats, variables: tuple[Variable, ...], groups: Any = 
     """Inputs in which equal rows, or those of one group, count as one composition."""
     check_consistent_length(values, groups)
     keys, axis = (values, 0) if groups is None else (groups, None)
-    labels = np.unique(keys, axis=axis, return_inverse=True)[1].ravel()
+    labels = np.unique(keys, axis=axis, return_inverse=True)[1]
     return Inputs(values, variables, None, labels, labels)
 
 

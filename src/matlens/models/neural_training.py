@@ -67,7 +67,7 @@ def _group(
     """Pack rows into as many slots as the average alloy needs; an alloy with more rows appears again."""
     alloy = np.arange(len(fractions))
     if by_alloy:
-        alloy = np.unique(fractions.astype(np.float32), axis=0, return_inverse=True)[1].ravel()
+        alloy = np.unique(fractions.astype(np.float32), axis=0, return_inverse=True)[1]
     n_slots = round(len(alloy) / (alloy.max() + 1))
     order = np.argsort(alloy, kind="stable")
     slot = (np.arange(len(alloy)) - np.searchsorted(alloy[order], alloy[order])) % n_slots

@@ -91,7 +91,7 @@ def pose(
     rows = np.flatnonzero(weights > 0)
     if not len(rows):
         raise InputError("Every sample weight is zero. At least a few rows need a positive one.")
-    distinct = np.unique(values[rows], axis=0, return_inverse=True)[1].ravel()
+    distinct = np.unique(values[rows], axis=0, return_inverse=True)[1]
     n_groups = len(np.unique(groups[rows]))
     labels = groups[rows] if n_groups >= selection.SIZE_FOLDS else distinct
     related = labels if n_groups >= _FEW_GROUPS else distinct

@@ -72,7 +72,7 @@ def choose_size(errors: Floats, gains: Sequence[bool]) -> int:
 def real_gains(space: Space, problem: Problem, descriptors: Sequence[Terms]) -> list[bool]:
     """Whether each descriptor beats the smaller ones by more than the best of the space would on noise."""
     inputs = np.vstack([space.nodes.values[: len(space.nodes.variables)], problem.tasks])
-    alike = np.unique(inputs, axis=1, return_inverse=True)[1].ravel()
+    alike = np.unique(inputs, axis=1, return_inverse=True)[1]
     # No term can remove the scatter between repeats of one input, so it is left out of the comparison.
     weighted = problem.scale * problem.start[0].residual
     scatter = 1 - np.sum(np.bincount(alike, weighted) ** 2 / np.bincount(alike, problem.scale**2))

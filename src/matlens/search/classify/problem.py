@@ -113,7 +113,7 @@ def pose(
     check_settings(settings)
     if not len(codes):
         raise InputError("Every sample weight is zero. At least a few rows need a positive one.")
-    distinct = np.unique(values, axis=0, return_inverse=True)[1].ravel()
+    distinct = np.unique(values, axis=0, return_inverse=True)[1]
     labels = groups if len(np.unique(groups)) >= _FEW_GROUPS else distinct
     identities = np.column_stack([tasks, labels, distinct, codes])
     _, rows, places = np.unique(identities, axis=0, return_index=True, return_inverse=True)
