@@ -18,11 +18,10 @@ def parse(command, name: str, arguments: list[str]) -> None:
 
 
 def matlens(arguments: list[str]) -> None:
-    from typer.main import get_command
 
     from matlens.cli import program
 
-    parse(get_command(program(arguments[:1])), "matlens", arguments)
+    parse(program(arguments[:1]), "matlens", arguments)
 
 
 def dask(arguments: list[str]) -> None:

@@ -10,7 +10,6 @@ from pkgutil import resolve_name
 
 import griffe
 from pages import ROOT
-from typer.main import get_command
 
 import matlens
 from matlens.cli import program
@@ -83,13 +82,13 @@ def _commands(command, name: str) -> Iterator[tuple[str, Command]]:
 def _panels(command: Command) -> Iterator[tuple[str, list[tuple[str, str]]]]:
     """The arguments with the main options, and then the other groups."""
     rows = [(own.metavar, own.help) for own in command.arguments if not own.hidden]
-    for title, options in groupby(command.options, key=lambda own: own.rich_help_panel):
+    for title, options in groupby(command.options, key=lambda own: own.heading):
         yield title, [(f"`{name}`", _plain(text)) for name, text in [*rows, *map(option_row, options)]]
         rows = []
 
 
 def commands_page() -> str:
-    commands = dict(_commands(get_command(program()), "matlens"))
+    commands = dict(_commands(program(), "matlens"))
     summaries = [(f"[`{name}`](#{_anchor(name)})", _plain(own.help.split("\n\n")[0])) for name, own in commands.items()]
     parts, seen = [COMMANDS.strip(), table(("Command", "What it does"), summaries)], {}
     for name, command in commands.items():

@@ -1,12 +1,10 @@
-import typer
-
 from matlens.app import settings
 from matlens.cli import program
 
 
 def test_every_control_is_an_option_of_its_command():
     """The commands that the page offers to copy are written with these names."""
-    commands = typer.main.get_command(program()).commands
+    commands = program().commands
     controls = {
         "fit": (settings.SHEET, *settings.READING, *settings.FITTING),
         "suggest": (settings.SHEET, settings.ELEMENTS, *settings.SPACE, *settings.BATCH),

@@ -6,14 +6,13 @@ import shlex
 from collections import defaultdict
 
 import pytest
-from typer.main import get_command
 
 import matlens
 from matlens.cli import main, program
 from matlens.cli.help import MAIN, OTHER
 from matlens.cli.onward import Next
 
-ROOT = get_command(program())
+ROOT = program()
 
 
 def leaves(group, words=()):
@@ -89,11 +88,11 @@ def test_the_first_screen_lists_every_command_once_under_what_it_is_for(capsys, 
 
 @every_command
 def test_a_few_main_options_lead_and_the_rest_have_headings(name):
-    headings = [own.rich_help_panel for own in COMMANDS[name].options]
+    headings = [own.heading for own in COMMANDS[name].options]
     assert headings[0] == MAIN
     assert headings.count(MAIN) <= 8
     assert headings.count(OTHER) <= 3
-    assert all(own.rich_help_panel == MAIN for own in COMMANDS[name].options if own.required)
+    assert all(own.heading == MAIN for own in COMMANDS[name].options if own.required)
 
 
 @every_command

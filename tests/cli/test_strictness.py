@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import typer
 
 import matlens
 from matlens.cli import main, program
@@ -43,7 +42,7 @@ def table(n_rows, n_columns):
 
 def test_every_option_of_one_value_refuses_two(run):
     n_options = 0
-    for words, command in commands(typer.main.get_command(program())):
+    for words, command in commands(program()):
         for own in command.params:
             if own.param_type_name == "option" and not own.multiple and (own.secondary_opts or not own.is_flag):
                 name, n_options = own.opts[0], n_options + 1

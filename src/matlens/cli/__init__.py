@@ -9,12 +9,11 @@ from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
 from types import MappingProxyType
-from typing import Annotated
 
-import typer
+import click
 
 from matlens import __version__
-from matlens.cli.command import Command, Menu, with_option_groups
+from matlens.cli.command import Command, Menu
 from matlens.errors import InputError
 
 
@@ -36,41 +35,18 @@ class _Commands(Menu):
 _COMMANDS = tuple(name for names in _Commands.headings.values() for name in names)
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"matlens {__version__}")
-        raise typer.Exit
+_PURPOSE = """Turn a table of alloys, or a set of crystal structures, into a formula that you can read, an honest figure
+for its error, and the next alloys to make."""
 
 
-def _program(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Turn a table of alloys, or a set of crystal structures, into a formula that you can read, an honest figure
-    for its error, and the next alloys to make.
-    """
-
-
-def program(names: Sequence[str] = _COMMANDS) -> typer.Typer:
+def program(names: Sequence[str] = _COMMANDS) -> Menu:
     """The command line, with these of its commands."""
-    made = typer.Typer(
-        cls=_Commands,
-        callback=_program,
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["--help", "-h"]},
-    )
+    made = _Commands("matlens", help=_PURPOSE, context_settings={"help_option_names": ["--help", "-h"]})
     for name in names:
         module = name.replace("-", "_")
         command = getattr(import_module(f"matlens.cli.{module}"), module)
-        if isinstance(command, typer.Typer):
-            made.add_typer(command, name=name)
-        else:
-            made.command(name, cls=Command)(with_option_groups(command))
-    return made
+        made.add_command(command if isinstance(command, Menu) else Command(command))
+    return click.version_option(__version__, message="matlens %(version)s")(made)
 
 
 def main(arguments: list[str] | None = None) -> None:

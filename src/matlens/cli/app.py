@@ -3,17 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from matlens.cli.help import shown
-from matlens.cli.options import Jobs, Memory, option
+from matlens.cli.options import Jobs, Memory
+from matlens.cli.parameters import argument, option
 
 
 @shown(main="--no-browser --port", groups={"Time and computing power": "--jobs --memory"}, example=["matlens app"])
 def app(
-    file: Annotated[
-        Path | None, typer.Argument(metavar="FILE", help="This is a table or a model file to begin with.")
-    ] = None,
+    file: Annotated[Path | None, argument("FILE", "This is a table or a model file to begin with.")] = None,
     port: Annotated[
         int,
         option(

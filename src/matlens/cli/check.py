@@ -10,7 +10,8 @@ from rich.table import Column, Table
 from matlens.cli.choosing import candidate_lines, candidates_of
 from matlens.cli.help import shown
 from matlens.cli.onward import Next, typed, unused
-from matlens.cli.options import Data, Reading, given, option
+from matlens.cli.options import Data, Reading, given
+from matlens.cli.parameters import option
 from matlens.cli.steps import fitting
 from matlens.cli.terminal import console, heading, printable, say
 from matlens.errors import InputError

@@ -6,27 +6,29 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import fields, is_dataclass
 from functools import wraps
-from inspect import Parameter, signature
+from inspect import Parameter, getdoc, signature
 from pathlib import Path
 from typing import Any, ClassVar
 
-import typer
-from typer.core import TyperCommand, TyperGroup
+import click
 
 from matlens.cli.help import MAIN, Layout, Row, option_row, screen
 from matlens.cli.onward import Next, Typed, current
+from matlens.cli.parameters import parameter_for
 from matlens.errors import InputError
 
 _REPEATS = " Repeat it for more."
 _CHOOSING = ("--target", "--goal")
 
 
-class Command(TyperCommand):
+class Command(click.Command):
     """A command with plain help. It refuses two values for an option that takes one, where Click keeps the last."""
 
-    def __init__(self, *args: Any, **keywords: Any) -> None:
-        super().__init__(*args, **keywords)
-        self.layout: Layout = getattr(self.callback, "layout", Layout())
+    def __init__(self, function: Callable[..., Next | None]) -> None:
+        declared, callback = _with_option_groups(function)
+        name, params = function.__name__.replace("_", "-"), list(map(parameter_for, declared))
+        super().__init__(name, callback=callback, params=params, help=getdoc(function))
+        self.layout: Layout = getattr(function, "layout", Layout())
         self.arguments: list[Any] = [own for own in self.params if own.param_type_name == "argument"]
         self.options = self.layout.arranged(own for own in self.params if own.param_type_name == "option")
         self.params, self.epilog = [*self.arguments, *self.options], "\n".join(self.layout.example)
@@ -43,16 +45,16 @@ class Command(TyperCommand):
             if not own.hidden:
                 sections["Input"].append((own.metavar, own.help))
         for own in self.options:
-            if own.rich_help_panel == MAIN or not (brief or own.hidden):
-                sections[own.rich_help_panel].append(option_row(own))
+            if own.heading == MAIN or not (brief or own.hidden):
+                sections[own.heading].append(option_row(own))
         usage = " ".join([ctx.command_path, *self.collect_usage_pieces(ctx)])
         note = f'To see all the options, type "{ctx.command_path} --help".' * brief
         return screen(usage, self.help or "", sections, self.layout.example, note)
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if not args and any(own.required for own in self.params):
-            typer.echo(self.get_help(ctx, brief=True), err=True)
-            raise typer.Exit(2)
+            click.echo(self.get_help(ctx, brief=True), err=True)
+            raise click.exceptions.Exit(2)
         collecting = copy(self)
         collecting.params = [copy(own) for own in self.options]
         for option in collecting.params:
@@ -76,6 +78,8 @@ class Command(TyperCommand):
     def invoke(self, ctx: Any) -> None:
         try:
             super().invoke(ctx)
+        except KeyboardInterrupt:
+            raise click.exceptions.Exit(130) from None
         except InputError as error:
             from matlens.cli.choosing import wrong_target
 
@@ -94,7 +98,7 @@ class Command(TyperCommand):
         return Typed(head, {name: options[name] for name in given if name in options})
 
 
-class Menu(TyperGroup):
+class Menu(click.Group):
     """Commands under headings. A subclass gives the ``headings`` and the ``example``."""
 
     headings: ClassVar[Mapping[str, Sequence[str]]]
@@ -113,12 +117,12 @@ class Menu(TyperGroup):
         return screen(f"{ctx.command_path} COMMAND ...", self.help or "", sections, self.example, note)
 
 
-def with_option_groups(command: Callable[..., Next | None]) -> Callable[..., None]:
-    """The command with each dataclass parameter spread into one option per field. It ends with its next step."""
+def _with_option_groups(command: Callable[..., Next | None]) -> tuple[list[Parameter], Callable[..., None]]:
+    """The parameters, with each dataclass spread into its fields; and a call with those, which shows the next step."""
     declared = signature(command).parameters
     groups: dict[str, Any] = {name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)}
     spread = [
-        parameter.replace(kind=Parameter.KEYWORD_ONLY)
+        parameter
         for name, own in declared.items()
         for parameter in (signature(groups[name]).parameters.values() if name in groups else [own])
     ]
@@ -135,9 +139,7 @@ def with_option_groups(command: Callable[..., Next | None]) -> Callable[..., Non
         if following:
             following.show()
 
-    run.__signature__ = signature(command).replace(parameters=spread)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in spread}
-    return run
+    return spread, run
 
 
 def _files_named(values: dict[str, Any]) -> Iterator[Path]:

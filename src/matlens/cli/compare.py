@@ -18,8 +18,8 @@ from matlens.cli.options import (
     Scale,
     Seed,
     given,
-    option,
 )
+from matlens.cli.parameters import option
 from matlens.cli.search import Search
 from matlens.cli.steps import fitting, folder_of_fit, resuming
 from matlens.cli.terminal import heading, say, show_table

@@ -3,16 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from matlens.cli.help import shown
 from matlens.cli.onward import Next, unused
-from matlens.cli.options import Overwrite, option
+from matlens.cli.options import Overwrite
+from matlens.cli.parameters import argument, option
 from matlens.errors import InputError
 
-_Name = Annotated[
-    str | None, typer.Argument(metavar="NAME", help="This is the data set, such as alloys. Leave it out for the list.")
-]
+_Name = Annotated[str | None, argument("NAME", "This is the data set, such as alloys. Leave it out for the list.")]
 _Folder = Annotated[Path, option("--out", "FOLDER", "Write the files to this folder. The default is the current one.")]
 
 

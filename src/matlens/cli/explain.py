@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from matlens.cli.help import shown
 from matlens.cli.onward import Next, typed
-from matlens.cli.options import ModelFile, OutFolder, Overwrite, beside, option
+from matlens.cli.options import ModelFile, OutFolder, Overwrite, beside
+from matlens.cli.parameters import option
 from matlens.cli.steps import explaining, ordering, setting, space_of
 from matlens.cli.terminal import heading, say, show_table
 

@@ -4,11 +4,12 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
 
 from matlens.cli.help import shown
 from matlens.cli.onward import Next, typed
-from matlens.cli.options import Data, Features, Overwrite, Reading, option
+from matlens.cli.options import Data, Features, Overwrite, Reading
+from matlens.cli.parameters import option
 from matlens.cli.steps import fitting
 
 
@@ -48,7 +49,7 @@ def features(
         *table.attrs["notes"],
         *[f"Wrote {len(table):,} rows to {out}."] * bool(out),
     ]:
-        typer.echo(line, err=True)
+        click.echo(line, err=True)
     if target:
         return Next({"to find a formula": fitting(data, target, *typed(Reading, Features))}, aside=True)
     return Next({"to see which columns could be predicted": ["check", data, *typed(Reading)]}, aside=True)

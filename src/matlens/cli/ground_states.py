@@ -6,7 +6,8 @@ from typing import Annotated
 from matlens.cli.help import shown
 from matlens.cli.lattice import EXAMPLE_FIT, EnergyChoice, working
 from matlens.cli.onward import Next, again, elsewhere, typed, unused
-from matlens.cli.options import ModelFile, OutFolder, Overwrite, Resources, beside, given, option
+from matlens.cli.options import ModelFile, OutFolder, Overwrite, Resources, beside, given
+from matlens.cli.parameters import option
 from matlens.cli.space import limits_of
 from matlens.cli.terminal import heading, say, show_table
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-import typer
+import click
 
 MAIN, RESOURCES, OTHER = "Main options", "Time and computing power", "Other options"
 
@@ -39,15 +39,15 @@ class Layout:
         left = {own.opts[0]: own for own in options}
         named = [(title, flag) for title, flags in {MAIN: self.main, **self.groups}.items() for flag in flags.split()]
         for title, flag in named:
-            left[flag].rich_help_panel = title
+            left[flag].heading = title
         ordered = [*(left.pop(flag) for _, flag in named), *left.values()]
         for own in ordered:
-            own.rich_help_panel = own.rich_help_panel or OTHER
-        titles = [own.rich_help_panel for own in ordered]
+            own.heading = own.heading or OTHER
+        titles = [own.heading for own in ordered]
         titles = [*(title for title in titles if title not in (RESOURCES, OTHER)), RESOURCES, OTHER]
         for flag in self.refused.split():
             left[flag].hidden = True
-        return sorted(ordered, key=lambda own: titles.index(own.rich_help_panel))
+        return sorted(ordered, key=lambda own: titles.index(own.heading))
 
 
 def shown(
@@ -98,4 +98,4 @@ def _wrapped(text: str, width: int) -> list[str]:
 
 
 def _bold(text: str) -> str:
-    return typer.style(text, bold=True)
+    return click.style(text, bold=True)

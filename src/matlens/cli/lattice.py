@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated
 
-from matlens.cli.options import Resources, Seed, option
+from matlens.cli.options import Resources, Seed
+from matlens.cli.parameters import option
 from matlens.errors import InputError
 
 EXAMPLE_FIT = (

@@ -1,7 +1,7 @@
 """Options that several commands share, each defined once.
 
 A command takes a whole group as one keyword parameter, such as ``reading: Reading``, and
-``with_option_groups`` shows Typer the group's fields in its place. Nothing heavy is imported here.
+``Command`` makes options of the group's fields. Nothing heavy is imported here.
 """
 
 from dataclasses import dataclass
@@ -9,9 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from matlens.cli.help import RESOURCES
+from matlens.cli.parameters import argument, option
 
 if TYPE_CHECKING:
     from matlens.features.featuriser import Featuriser
@@ -19,25 +18,18 @@ if TYPE_CHECKING:
     from matlens.runtime import Runtime
 
 
-def option(name: str, metavar: str | None, text: str, **more: Any) -> Any:
-    """An option whose help is whole sentences, which say what it does and what happens without it."""
-    return typer.Option(name, metavar=metavar, help=text, show_default=False, **more)
-
-
-_reading = partial(option, rich_help_panel="Choosing columns and rows")
-_compositions = partial(option, rich_help_panel="Reading compositions")
-_structures = partial(option, rich_help_panel="Reading structures and DFT runs")
-_predicted = partial(option, rich_help_panel="What is predicted")
-_features = partial(option, rich_help_panel="Describing the materials")
-_splitting = partial(option, rich_help_panel="Testing on held-out rows")
-_runtime = partial(option, rich_help_panel=RESOURCES)
+_reading = partial(option, heading="Choosing columns and rows")
+_compositions = partial(option, heading="Reading compositions")
+_structures = partial(option, heading="Reading structures and DFT runs")
+_predicted = partial(option, heading="What is predicted")
+_features = partial(option, heading="Describing the materials")
+_splitting = partial(option, heading="Testing on held-out rows")
+_runtime = partial(option, heading=RESOURCES)
 
 
 Data = Annotated[
     Path,
-    typer.Argument(
-        metavar="DATA", help="This is your table (Excel, CSV or JSON), file of structures or folder of DFT runs."
-    ),
+    argument("DATA", "This is your table (Excel, CSV or JSON), file of structures or folder of DFT runs."),
 ]
 Target = Annotated[
     list[str],
@@ -69,7 +61,7 @@ KeepSuspects = Annotated[
 ]
 ModelFile = Annotated[
     Path,
-    typer.Argument(metavar="MODEL", help='This is the folder that "matlens fit" wrote, or the model.matlens in it.'),
+    argument("MODEL", 'This is the folder that "matlens fit" wrote, or the model.matlens in it.'),
 ]
 Overwrite = Annotated[bool, option("--overwrite", None, "Replace the results of an earlier run.")]
 Page = Annotated[Path | None, option("--page", "FILE", "Write a page with figures to this HTML file.")]

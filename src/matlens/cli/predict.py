@@ -4,11 +4,10 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from matlens.cli.help import shown
 from matlens.cli.onward import Next, typed
-from matlens.cli.options import ModelFile, Overwrite, Sheet, option
+from matlens.cli.options import ModelFile, Overwrite, Sheet
+from matlens.cli.parameters import argument, option
 from matlens.cli.steps import explaining
 
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
 )
 def predict(
     model_file: ModelFile,
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="This is the table or file of structures to predict.")],
+    data: Annotated[Path, argument("DATA", "This is the table or file of structures to predict.")],
     out: Annotated[
         Path | None, option("--out", "FILE", "Write the table to this CSV file. By default it is printed.")
     ] = None,

@@ -6,7 +6,8 @@ from typing import Annotated
 from matlens.cli.compare import OneTarget, TrainingRecipe
 from matlens.cli.help import shown
 from matlens.cli.onward import Next, elsewhere, typed
-from matlens.cli.options import Data, Overwrite, Reading, Seed, option
+from matlens.cli.options import Data, Overwrite, Reading, Seed
+from matlens.cli.parameters import option
 from matlens.cli.steps import folder_of_fit
 from matlens.cli.terminal import say
 

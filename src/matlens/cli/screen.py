@@ -6,11 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from matlens.cli.help import shown
 from matlens.cli.onward import Next, again, typed
-from matlens.cli.options import DryRun, Overwrite, Page, Resources, option
+from matlens.cli.options import DryRun, Overwrite, Page, Resources
+from matlens.cli.parameters import argument, option
 from matlens.cli.space import Source
 from matlens.cli.steps import explaining, for_real, setting
 from matlens.cli.terminal import heading, say, show_table
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from matlens.jobs.screen.findings import Screening
     from matlens.readers.schema import Schema
 
-_second, _order = (partial(option, rich_help_panel=title) for title in ("Using a second model", "Ranking"))
+_second, _order = (partial(option, heading=title) for title in ("Using a second model", "Ranking"))
 
 
 @dataclass(frozen=True)
@@ -96,9 +95,9 @@ class ShortlistOptions:
 def screen(
     model_file: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="MODEL...",
-            help='These are folders that "matlens fit" wrote. The first does the ranking, and --where and --pareto '
+        argument(
+            "MODEL...",
+            'These are folders that "matlens fit" wrote. The first does the ranking, and --where and --pareto '
             "know each by its target.",
         ),
     ],

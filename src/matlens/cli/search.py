@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
-from matlens.cli.options import given, option
+from matlens.cli.options import given
+from matlens.cli.parameters import option
 from matlens.errors import InputError
 
 if TYPE_CHECKING:
     from matlens.search.settings import SearchSettings
 
-_search = partial(option, rich_help_panel="Searching for the formula")
+_search = partial(option, heading="Searching for the formula")
 
 
 @dataclass(frozen=True)

@@ -3,19 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from matlens.cli.help import shown
 from matlens.cli.onward import Next, again, unused
-from matlens.cli.options import DryRun, Folds, Overwrite, Resources, Resume, Seed, option
+from matlens.cli.options import DryRun, Folds, Overwrite, Resources, Resume, Seed
+from matlens.cli.parameters import argument, option
 from matlens.cli.steps import explaining, for_real, resuming
 
 
 @shown(main="--method --split --n-folds --out --overwrite", example=["matlens sisso . --method deep --split random"])
 def sisso(
-    folder: Annotated[
-        Path, typer.Argument(metavar="JOB", help="This is the folder that holds SISSO.in or sisso.json.")
-    ],
+    folder: Annotated[Path, argument("JOB", "This is the folder that holds SISSO.in or sisso.json.")],
     out: Annotated[
         Path | None,
         option(

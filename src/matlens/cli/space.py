@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from matlens.cli.options import option
+from matlens.cli.parameters import option
 from matlens.errors import InputError
 
-_from = partial(option, rich_help_panel="Which alloys to consider")
+_from = partial(option, heading="Which alloys to consider")
 
 
 @dataclass(frozen=True)

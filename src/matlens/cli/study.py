@@ -5,23 +5,12 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from matlens.cli.command import Command, Menu, with_option_groups
+from matlens.cli.command import Command, Menu
 from matlens.cli.compare import OneTarget, TrainingRecipe
 from matlens.cli.help import shown
 from matlens.cli.onward import Next, typed, unused
-from matlens.cli.options import (
-    Data,
-    Features,
-    OutFolder,
-    Overwrite,
-    Reading,
-    Resources,
-    Resume,
-    Seed,
-    option,
-)
+from matlens.cli.options import Data, Features, OutFolder, Overwrite, Reading, Resources, Resume, Seed
+from matlens.cli.parameters import option
 from matlens.cli.steps import fitting
 from matlens.cli.terminal import heading, say, show_table
 from matlens.wording import figure
@@ -65,7 +54,7 @@ class _Studies(Menu):
     example = (_QUICK,)
 
 
-study = typer.Typer(cls=_Studies, help="Rerun the two published studies behind matlens.", no_args_is_help=True)
+study = _Studies("study", help="Rerun the two published studies behind matlens.")
 
 
 @shown(main="--target --largest-tier --splits --out --overwrite", example=[_QUICK])
@@ -166,4 +155,4 @@ def _show(studies: Sequence["DescriptorFindings"], out: Path) -> None:
 
 
 for _command in (group_iv, descriptors, representations):
-    study.command(_command.__name__.replace("_", "-"), cls=Command)(with_option_groups(_command))
+    study.add_command(Command(_command))

@@ -6,11 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from matlens.cli.help import shown
 from matlens.cli.onward import Next, Words, again, unused
-from matlens.cli.options import Ignore, Overwrite, Page, RowTests, Seed, given, option
+from matlens.cli.options import Ignore, Overwrite, Page, RowTests, Seed, given
+from matlens.cli.parameters import argument, option
 from matlens.cli.space import Source
 from matlens.cli.steps import space_of
 from matlens.cli.terminal import console, heading, say, show_table
@@ -19,7 +18,7 @@ from matlens.errors import InputError
 if TYPE_CHECKING:
     from matlens.jobs.suggest.findings import Suggestion
 
-_reading = partial(option, rich_help_panel="Reading your table")
+_reading = partial(option, heading="Reading your table")
 _DISTANCE = r" \([^()]* is usual\)"  # without it, picks share a line
 _GRAMS = {"": 1.0, "mg": 1e-3, "g": 1.0, "kg": 1e3}
 
@@ -75,9 +74,7 @@ class CampaignOptions:
 def suggest(
     data: Annotated[
         Path,
-        typer.Argument(
-            metavar="DATA", help="This is your table of every trial so far. A row with no result is still being made."
-        ),
+        argument("DATA", "This is your table of every trial so far. A row with no result is still being made."),
     ],
     goals: Annotated[
         list[str],
@@ -88,7 +85,7 @@ def suggest(
             '(modulus=110). A goal may have conditions of its own: "max:strength @ temperature=1000".',
         ),
     ],
-    more_goals: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_goals: Annotated[list[str] | None, argument("", "", hidden=True)] = None,
     batch: Annotated[int, option("--batch", "N", "Pick N alloys to make next. The default is 6.")] = 6,
     explore: Annotated[
         float,

@@ -19,8 +19,8 @@ from matlens.cli.options import (
     Seed,
     Splitting,
     Target,
-    option,
 )
+from matlens.cli.parameters import option
 from matlens.cli.search import Search
 from matlens.cli.steps import explaining, folder_of_fit, for_real, ordering, resuming
 from matlens.models.registry import model_names
