@@ -1,8 +1,46 @@
-"""Dealing groups of rows into folds, for validation at every level."""
+"""Numbering groups of rows, and dealing them into folds for validation at every level."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from matlens.arrays import Ints
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def numbered(keys: NDArray[Any] | Sequence[Hashable]) -> Ints:
+    """Numbers from 0, in order of appearance, that equal keys share.
+
+    >>> numbered(np.array([7, 3, 7, 5])).tolist(), numbered(["b", None, "b"]).tolist()
+    ([0, 1, 0, 2], [0, 1, 0])
+    """
+    if not isinstance(keys, np.ndarray) or keys.dtype == object or not len(keys):
+        numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+        return np.fromiter(map(numbers.__getitem__, keys), int, len(keys))
+    order = np.argsort(keys)
+    starts = np.flatnonzero(np.append(True, keys[order[1:]] != keys[order[:-1]]))
+    leaders = np.empty(len(keys), int)
+    leaders[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(keys)))
+    return np.asarray(np.cumsum(leaders == np.arange(len(keys)))[leaders] - 1)
+
+
+def first_rows(groups: Ints) -> Ints:
+    """Where each group begins, if they are numbered in order of appearance."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
+
+
+def equal_rows(matrix: NDArray[Any]) -> Ints:
+    """Numbers from 0, in order of appearance, that equal rows of numbers share. They are compared by a 64-bit hash."""
+    hashes = np.zeros(len(matrix), np.uint64)
+    for column in matrix.T:
+        hashes ^= np.add(column, 0.0, dtype=float).view(np.uint64)  # -0.0 becomes 0.0
+        for _ in range(2):
+            hashes ^= hashes >> 32
+            hashes *= _ODD
+    return numbered(hashes)
 
 
 def deal_folds(

@@ -8,6 +8,7 @@ import pytest
 
 MODEL = Path(__file__).parents[1] / "storage" / "format_1" / "regression.matlens"
 HEAVY = {"numba", "scipy.linalg", "scipy.special", "scipy.spatial", "sklearn", "matplotlib", "sympy", "jinja2", "jax"}
+HEAVY |= {"pandas"}
 CODE = """
 import sys
 from matlens.cli import main
@@ -35,8 +36,11 @@ def test_predicting_a_few_rows_needs_no_compiler_and_no_other_model(tmp_path):
     ("arguments", "needed"),
     [
         (["check", MODEL.with_suffix(".rows.csv"), "--target", "hardness"], {"numba"}),
-        (["explain", MODEL, "--model", "formula", "--out", "out", "--overwrite"], {"numba", "matplotlib", "jinja2"}),
-        (["sisso", ".", "--overwrite"], {"numba", "jinja2"}),
+        (
+            ["explain", MODEL, "--model", "formula", "--out", "out", "--overwrite"],
+            {"numba", "matplotlib", "jinja2", "pandas"},
+        ),
+        (["sisso", ".", "--overwrite"], {"numba", "jinja2", "pandas"}),
     ],
 )
 def test_with_compiled_kernels_nothing_else_heavy_is_imported(tmp_path, arguments, needed):

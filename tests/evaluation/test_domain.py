@@ -47,7 +47,7 @@ def test_measured_rows_are_their_own_neighbours_and_have_no_warning(domain):
 
 def test_the_nearest_measurement_is_the_one_at_the_closest_conditions(domain):
     checked = domain.check(alloys([(ternary(0.21, 0.2), 900), (ternary(0.21, 0.2), 100)]))
-    assert checked.to_numpy().tolist() == [
+    assert list(map(list, zip(*checked.values(), strict=True))) == [
         ["", "Mo20Nb20Ti60", 1.0, 200.0, "T 1000 °C"],
         ["", "Mo20Nb20Ti60", 1.0, 1200.0, "T 0 °C"],
     ]
@@ -96,6 +96,6 @@ def test_a_saved_domain_warns_alike_and_damage_is_refused(domain, tmp_path):
     write_archive(tmp_path / "domain", to_state(domain))
     state = read_archive(tmp_path / "domain")
     asked = alloys([({"Al": 0.5, "W": 0.5}, 3500)])
-    assert from_state(state, Domain).check(asked).equals(domain.check(asked))
+    np.testing.assert_equal(from_state(state, Domain).check(asked), domain.check(asked))
     with pytest.raises(ValueError, match="unequal length"):
         from_state(state | {"point_of_row": state["point_of_row"] + 1}, Domain)

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from matlens.cli.help import shown
 from matlens.cli.onward import Next, typed
@@ -80,20 +80,24 @@ def predict(
     DATA needs the materials and conditions that the model was fitted on. Each row comes back in order, with a
     prediction, an interval, any warning and the nearest measurement.
     """
+    import numpy as np
+
     from matlens.jobs.output import check_csv
-    from matlens.jobs.predict import opened, predict
-    from matlens.readers.tables.write import write_csv
+    from matlens.jobs.predict import opened
+    from matlens.readers.tables.write import are_missing, write_columns
+    from matlens.storage.predictor import beside
     from matlens.wording import counted
 
     check_csv(out, overwrite)
     predictor = opened(model_file, model, terms, rank)
-    reading = {"formula": formula, "structure": structure, "basis": basis, "sheet": sheet, "table": table, "key": key}
-    rows = predict(predictor, data, model, n_terms=terms, rank=rank, level=level, above=above, below=below, **reading)
-    write_csv(rows, out or sys.stdout)
+    asked: dict[str, Any] = {"n_terms": terms, "rank": rank, "level": level, "above": above, "below": below}
+    asked |= {"formula": formula, "structure": structure, "basis": basis, "sheet": sheet, "table": table, "key": key}
+    rows, results = predictor.results(data, model, **asked)
+    write_columns(beside(rows.table, results), out or sys.stdout)
 
-    tasks = ["", *(f" {task}" for task in predictor.schema.tasks)]
-    blank = rows.filter([f"prediction{task}" for task in tasks]).isna().any(axis=1)
-    warned = (rows.filter([f"warning{task}" for task in tasks]) != "").any(axis=1) & ~blank
+    tasks = [""] if "prediction" in results else [f" {task}" for task in predictor.schema.tasks]
+    blank = np.any([are_missing(results[f"prediction{task}"]) for task in tasks], axis=0)
+    warned = np.any([results[f"warning{task}"] != "" for task in tasks], axis=0) & ~blank
     print(
         f"{counted(len(rows), 'row')} through the model {predictor.best!r}: {warned.sum():,} with a warning, "
         f"{blank.sum():,} with no prediction." + _basis(predictor),

@@ -6,7 +6,6 @@ from math import isclose
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from matlens.arrays import Bools, Floats, Ints, exact_kernel
@@ -117,28 +116,27 @@ class Domain:
             fractions=fractions[first] if fractions is not None and inputs.from_structures else None,
         )
 
-    def check(self, inputs: Rows, prediction: Floats | None = None) -> pd.DataFrame:
+    def check(self, inputs: Rows, prediction: Floats | None = None) -> dict[str, NDArray[Any]]:
         """Each row's ``warning`` ("" if none), and the nearest measurement's name, distance, value and conditions.
 
         Given a regression model's predictions, undefined and implausible ones are flagged too.
         """
         point, distance = self._nearest_points(inputs)
-        warnings: list[list[str]] = [[] for _ in point]
+        warnings = np.full(len(point), "", object)
         for flagged, describe in self._concerns(inputs, distance, prediction):
-            for row in np.flatnonzero(flagged).tolist():
-                warnings[row].append(describe(row))
-        rows = self._nearest_rows(inputs, point)
-        checks = pd.DataFrame(
-            {
-                "warning": ["; ".join(texts) for texts in warnings],
-                "nearest": [self.names[row] for row in rows],
-                "nearest_distance": distance.round(3),
-                "nearest_observed": [self.observed[row] for row in rows],
-            }
-        )
+            places = np.flatnonzero(flagged)
+            warnings[places[warnings[places] != ""]] += "; "
+            warnings[places] += np.array(list(map(describe, places.tolist())), object)
+        rows, of_row = np.unique(self._nearest_rows(inputs, point), return_inverse=True)
+        checks = {
+            "warning": warnings,
+            "nearest": np.array([self.names[row] for row in rows], object)[of_row],
+            "nearest_distance": distance.round(3),
+            "nearest_observed": np.array([self.observed[row] for row in rows])[of_row],
+        }
         if inputs.fractions is not None and self.columns.size:
-            texts = {row: _conditions(_columns(inputs), self.columns[row]) for row in set(rows.tolist())}
-            checks["nearest_conditions"] = [texts[row] for row in rows]
+            texts = [_conditions(_columns(inputs), self.columns[row]) for row in rows]
+            checks["nearest_conditions"] = np.array(texts, object)[of_row]
         return checks
 
     def compositions(self) -> tuple[list[str], Floats]:
@@ -168,11 +166,11 @@ class Domain:
         span = np.ptp(self.columns, axis=0)
         span[span == 0] = 1
         measured, asked = self.columns / span, inputs.columns / span
-        rows_of_point = pd.Series(self.point_of_row).groupby(self.point_of_row).indices
-        nearest = np.zeros(len(point), int)
-        for index, rows in pd.Series(point).groupby(point).indices.items():
-            choices = rows_of_point[index]
-            nearest[rows] = choices[_nearest(asked[rows], measured[choices])[0]]
+        nearest = np.unique(self.point_of_row, return_index=True)[1][point]
+        rows_of_point = _places(self.point_of_row) if measured.size else {}
+        for index, rows in _places(point).items() if measured.size else ():
+            if len(choices := rows_of_point[index]) > 1:
+                nearest[rows] = choices[_nearest(asked[rows], measured[choices])[0]]
         return nearest
 
     def _concerns(self, inputs: Rows, distance: Floats, prediction: Floats | None) -> Iterator[_Concern]:
@@ -255,6 +253,13 @@ class Domain:
             np.isfinite(prediction) & (too_high | (too_low & (-1 not in self.open_sides))),
             lambda _: f"the prediction is beyond the measured values ({least:.4g} to {most:.4g})",
         )
+
+
+def _places(labels: Ints) -> dict[int, Ints]:
+    """Where each label occurs."""
+    order = np.argsort(labels, kind="stable")
+    found, starts = np.unique(labels[order], return_index=True)
+    return dict(zip(found.tolist(), np.split(order, starts)[1:], strict=True))
 
 
 def _packed_systems(fractions: Floats) -> NDArray[np.uint8]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from matlens.arrays import Bools, Floats, Ints
-from matlens.features.rows import Rows, equal_rows
+from matlens.features.rows import Rows
+from matlens.folds import equal_rows
 from matlens.targets import Target
 from matlens.targets.metrics import Calibration, arrangement_mae, log_metrics
 

@@ -1,9 +1,12 @@
 """Conditions and plain tables' columns as primary features."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import repeat
+from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from matlens.arrays import Floats
 from matlens.errors import InputError
@@ -50,35 +53,36 @@ class Column:
             for category in self.categories
         ] or [replace(base, unit=self.unit)]
 
-    def encode(self, cells: pd.Series) -> tuple[Floats, dict[int, str]]:
+    def encode(self, cells: ArrayLike) -> tuple[Floats, dict[int, str]]:
         """Values of shape (rows, variables), and by row position why some are NaN."""
         if not self.categories:
-            values = cells.to_numpy(dtype=float)[:, None] * self.factor + self.offset
+            values = np.asarray(cells, float)[:, None] * self.factor + self.offset
             return values, dict.fromkeys(np.flatnonzero(np.isnan(values)).tolist(), f"{self.header} is missing.")
-        codes = pd.Index(self.categories).get_indexer(cells)
+        labels, places = np.asarray(cells, object).tolist(), {name: i for i, name in enumerate(self.categories)}
+        codes = np.fromiter(map(places.get, labels, repeat(-1)), int, len(labels))
         values = np.eye(len(self.categories))[codes]
         values[codes < 0] = np.nan
         known = ", ".join(self.categories)
         return values, {
-            row: f"{self.header} is {cells.iloc[row]!r}, but the training data has only: {known}."
+            row: f"{self.header} is {labels[row]!r}, but the training data has only: {known}."
             for row in np.flatnonzero(codes < 0).tolist()
         }
 
 
-def plan_columns(frame: pd.DataFrame) -> tuple[Column, ...]:
+def plan_columns(inputs: Mapping[str, NDArray[Any]]) -> tuple[Column, ...]:
     """The encoding of each column: temperatures in kelvin, and each dimension in the first unit given for it.
 
-    >>> frame = pd.DataFrame({"a [nm]": [1.0], "b [pm]": [2.0], "T (°C)": [25.0]})
-    >>> [(str(column.unit), column.factor, column.offset) for column in plan_columns(frame)]
+    >>> inputs = dict.fromkeys(["a [nm]", "b [pm]", "T (°C)"], np.ones(1))
+    >>> [(str(column.unit), column.factor, column.offset) for column in plan_columns(inputs)]
     [('nm', 1.0, 0.0), ('nm', 0.001, 0.0), ('K', 1.0, 273.15)]
     """
     units = [Unit.of({"K": 1})]
     columns = []
-    for header in frame.columns:
-        if pd.api.types.is_numeric_dtype(frame[header]):
+    for header, cells in inputs.items():
+        if cells.dtype != object:
             columns.append(Column(header, *common_unit(variable_of(header).unit, units)))
             continue
-        categories = tuple(sorted(set(frame[header])))
+        categories = tuple(sorted(set(cells)))
         if len(categories) > MAX_CATEGORIES:
             raise InputError(
                 f"Column {header!r} has {len(categories)} different values, and a category may have at most "

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from matlens.arrays import Floats
@@ -29,9 +28,12 @@ from matlens.materials.properties import Property, shipped_properties
 from matlens.materials.structure.arrangement import arrangement_of
 from matlens.materials.structure.crystals import Crystals
 from matlens.materials.structure.lattice_names import NO_STRUCTURE
-from matlens.readers.dataset import Dataset, Records
+from matlens.readers.dataset import Dataset, Records, inputs_of
 from matlens.readers.schema import Schema
 from matlens.targets import Classes, Target, Values
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Featuriser:
@@ -59,7 +61,7 @@ class Featuriser:
             blocks = choose_features(*for_blocks(records.materials, self.settings, own), own, notes)
             on_blocks = slice(n_before, len(notes))
             library = Library({**shipped_properties(), **own, **blocks.properties})
-            unmeasured = Records(records.rows, records.materials, records.columns, records.tasks)
+            unmeasured = Records(records.rows, records.materials, records.inputs, records.tasks)
             families = Families.choose(Offer(unmeasured, schema, self.settings, blocks, library, notes))
             if any(family.stands_alone for family in families):
                 blocks, notes[on_blocks] = FeatureSet((), {}, blocks.rule, accepts_compositions=False), []
@@ -68,7 +70,7 @@ class Featuriser:
                 f"The table has no column of formulas or structures, so {', '.join(given)} would have no effect. "
                 "Name the column with --formula or --structure, or leave these options out."
             )
-        columns = plan_columns(records.columns)
+        columns = plan_columns(records.inputs)
         notes += [f"{c.header} is converted to {c.unit} in formulas." for c in columns if c.is_converted]
         variables = [*(blocks.variables if blocks else ()), *families.variables]
         taken = {variable.name for variable in variables}
@@ -145,7 +147,7 @@ class Features:
         """The rows as numbers. One that cannot be described has NaN, and its reason in ``problems``."""
         materials, more = records.materials, dict[str, Any](numbers=records.rows)
         if self.blocks is None or materials is None:
-            return self._rows([], None, records.columns, records.tasks, **more)
+            return self._rows([], None, records, **more)
         fractions, rule = materials.fractions(), self.blocks.rule
         rule = rule if self.blocks.features else None
         if rule and materials and all(material.structure is not None for material in materials):
@@ -156,14 +158,16 @@ class Features:
         if isinstance(clusters := self.families.get("clusters"), ClusterFeatures):
             more |= clusters.for_rows(materials)
         parts = [self.blocks.of_materials(materials), *(family.of_records(records) for family in self.families)]
-        return self._rows(parts, fractions, records.columns, records.tasks, **more)
+        return self._rows(parts, fractions, records, **more)
 
-    def transform_fractions(self, fractions: Floats, columns: pd.DataFrame, tasks: NDArray[Any] | None = None) -> Rows:
+    def transform_fractions(
+        self, fractions: Floats, columns: "pd.DataFrame", tasks: NDArray[Any] | None = None
+    ) -> Rows:
         """The same for compositions given as atomic fractions, shape (rows, 103) by Z - 1."""
         if self.blocks is None:
             raise InputError("The model was fitted on a table of plain numbers, so it cannot take compositions.")
         parts = [self.blocks.of_fractions(fractions), *(family.of_fractions(fractions) for family in self.families)]
-        return self._rows(parts, fractions, columns, tasks)
+        return self._rows(parts, fractions, Records(np.arange(len(fractions)) + 1, None, inputs_of(columns), tasks))
 
     def measured(self, dataset: Dataset) -> Rows:
         """The rows as numbers, with what was measured."""
@@ -183,13 +187,11 @@ class Features:
             target, observed if target.labels else observed.astype(float), dataset.weights, dataset.groups
         )
 
-    def _rows(
-        self, parts: list[Any], fractions: Floats | None, columns: pd.DataFrame, tasks: NDArray[Any] | None, **more: Any
-    ) -> Rows:
+    def _rows(self, parts: list[Any], fractions: Floats | None, records: Records, **more: Any) -> Rows:
         if fractions is not None and self.quantities:
             parts.append(self._further(fractions))
-        parts += [column.encode(columns[column.header]) for column in self.columns]
-        filled = [np.empty((len(columns), 0)), *(part for part, _ in parts)]
+        parts += [column.encode(records.inputs[column.header]) for column in self.columns]
+        filled = [np.empty((len(records), 0)), *(part for part, _ in parts)]
         is_alone = self.blocks is not None and filled[1].shape[1] == sum(part.shape[1] for part in filled)
         values = filled[1] if is_alone else np.hstack(filled)
         if any(variable.definition for variable in self.variables):
@@ -197,7 +199,13 @@ class Features:
             parts.append((values, reasons))
         more |= {"conversions": self.conversions, "vocabulary": self.vocabulary}
         rows = Rows(
-            values, self.variables, fractions, self.library, tasks=tasks, from_structures=self.from_structures, **more
+            values,
+            self.variables,
+            fractions,
+            self.library,
+            tasks=records.tasks,
+            from_structures=self.from_structures,
+            **more,
         )
         if reasons := {row: reason for _, found in reversed(parts) for row, reason in found.items()}:
             return replace(rows, problems=np.array([reasons.get(row, "") for row in range(len(rows))], object))

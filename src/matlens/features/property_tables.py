@@ -6,7 +6,6 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from matlens.arrays import Floats
 from matlens.errors import InputError
@@ -15,7 +14,7 @@ from matlens.features.blocks.statistic import TABLELESS
 from matlens.materials.elements import ATOMIC_NUMBERS, SYMBOLS
 from matlens.materials.properties import Block, Property, cluster_label, shipped_properties
 from matlens.readers.tables.headers import is_unnamed
-from matlens.readers.tables.table import Table, read_table
+from matlens.readers.tables.table import Table, is_frame, read_table
 from matlens.readers.tables.values import is_numeric, read_numbers
 from matlens.units import Unit, split_header
 
@@ -36,6 +35,7 @@ _BETWEEN = re.compile(r"[\s,;:/_–—-]+")
 def read_properties(sources: Iterable[Any], notes: list[str]) -> dict[str, Property]:
     """The properties in some files or data frames, by name. Columns that are passed over are added to the notes.
 
+    >>> import pandas as pd
     >>> frame = pd.DataFrame({"element": ["Ag", "Pd"], "work function [eV]": [4.26, 5.12]})
     >>> table = read_properties([frame], [])["work_function"]
     >>> table.block, str(table.unit), table.among(["Pd"]).tolist()
@@ -43,9 +43,9 @@ def read_properties(sources: Iterable[Any], notes: list[str]) -> dict[str, Prope
     """
     properties: dict[str, Property] = {}
     for source in sources:
-        if not isinstance(source, str | PathLike | pd.DataFrame):
+        if not (isinstance(source, str | PathLike) or is_frame(source)):
             raise InputError(f"A property table is a file or a data frame, not a {type(source).__name__}.")
-        if isinstance(source, pd.DataFrame) and not pd.api.types.is_numeric_dtype(source.index):
+        if is_frame(source) and source.index.dtype.kind not in "biufc":
             source = source.reset_index()
         for found in _properties_of(read_table(source, expected=_USUAL_HEADERS), notes):
             if found.name in properties or found.name in TABLELESS:

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from matlens.arrays import Bools, Floats, Ints
@@ -14,10 +13,13 @@ from matlens.features.clusters.space import ClusterSpace
 from matlens.features.library import Library
 from matlens.features.naming import Naming
 from matlens.features.vocabulary import Vocabulary, values_of
-from matlens.folds import joined_groups
+from matlens.folds import equal_rows, joined_groups
 from matlens.materials.composition.grouping import alloy_labels
 from matlens.materials.structure.lattice_names import NO_STRUCTURE
 from matlens.targets import Target, Values
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,17 +208,13 @@ class Rows:
         """What each row's error is divided by in a score over all rows."""
         return self.spreads if self.target.per_spread and len(self.task_masks) > 1 else np.ones(len(self))
 
-    def frame(self) -> pd.DataFrame:
+    def frame(self) -> "pd.DataFrame":
         """The values as a data frame that carries its variables."""
+        import pandas as pd
+
         frame = pd.DataFrame(self.values, columns=[variable.header for variable in self.variables], copy=False)
         frame.attrs["variables"] = {variable.header: variable for variable in self.variables}
         return frame
-
-
-def equal_rows(matrix: NDArray[Any]) -> Ints:
-    """Numbers from 0, in order of appearance, that equal rows share."""
-    labels: Ints = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(matrix + 0.0), index=False))[0]
-    return labels
 
 
 def near_equal_rows(matrix: Floats) -> Ints:

@@ -1,15 +1,16 @@
 """New rows through a model, in one call."""
 
 import os
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from matlens.errors import InputError
 from matlens.storage.predictor import Predictor, load
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def predict(source: Any, rows: Any, model: str | None = None, **settings: Any) -> pd.DataFrame:
+
+def predict(source: Any, rows: Any, model: str | None = None, **settings: Any) -> "pd.DataFrame":
     """Every row in order, with its ``prediction``, ``lower``, ``upper``, ``warning`` and nearest measurement.
 
     ``predict("alloys-hardness", ["CoCrFeNi", "Al0.5CoCrFeNi"], above=400)``

@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from matlens.arrays import Floats, Ints
+from matlens.folds import numbered
 from matlens.materials.listing import Materials
 from matlens.materials.material import Material
 from matlens.readers.audit import Audit
 from matlens.readers.schema import Schema
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,7 +26,7 @@ class Records:
     Attributes:
         rows: The data row or frame that each measurement came from, counted from 1.
         materials: Each row's material, or None for a plain table.
-        columns: The conditions, or a plain table's inputs, under the file's headers and in the file's units.
+        inputs: The conditions, or a plain table's inputs, under the file's headers and in the file's units.
             Numbers are floats and categories are text; nothing is missing.
         tasks: For a multi-task fit, each measurement's task as text: a label from the task column, or the
             header of its target. A row with several targets gives one measurement for each.
@@ -30,14 +34,28 @@ class Records:
 
     rows: Ints
     materials: Materials | None
-    columns: pd.DataFrame
+    inputs: dict[str, NDArray[Any]]
     tasks: NDArray[Any] | None
 
     @classmethod
-    def of(cls, materials: Sequence[Material], columns: pd.DataFrame | None = None) -> "Records":
+    def of(cls, materials: Sequence[Material], columns: "pd.DataFrame | None" = None) -> "Records":
         """The rows of some materials, with their conditions if they have any."""
-        columns = pd.DataFrame(index=range(len(materials))) if columns is None else columns
-        return Records(np.arange(1, len(materials) + 1), Materials.of(materials), columns, None)
+        inputs = {} if columns is None else inputs_of(columns)
+        return Records(np.arange(1, len(materials) + 1), Materials.of(materials), inputs, None)
+
+    @cached_property
+    def columns(self) -> "pd.DataFrame":
+        """The inputs as a data frame."""
+        import pandas as pd
+
+        series = {header: pd.Series(column, dtype=column.dtype) for header, column in self.inputs.items()}
+        return pd.DataFrame(series, index=range(len(self)))
+
+    @property
+    def coded_inputs(self) -> Floats:
+        """The inputs as a matrix, in which categories are numbered."""
+        columns = [numbered(own) if own.dtype == object else own for own in self.inputs.values()]
+        return np.array(columns, float).reshape(len(columns), len(self)).T
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -47,7 +65,20 @@ class Records:
         positions = np.arange(len(self))[chosen]
         arrays: Any = {name: part[chosen] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
         materials = None if self.materials is None else Materials.of(self.materials).take(positions)
-        return replace(self, **arrays, materials=materials, columns=self.columns.iloc[positions].reset_index(drop=True))
+        inputs = {header: column[chosen] for header, column in self.inputs.items()}
+        return replace(self, **arrays, materials=materials, inputs=inputs)
+
+
+def inputs_of(frame: "pd.DataFrame") -> dict[str, NDArray[Any]]:
+    """A data frame's columns as ``Records`` hold them."""
+    from pandas.api.types import is_numeric_dtype
+
+    return {
+        cast(str, header): column.to_numpy(float, na_value=np.nan)
+        if is_numeric_dtype(column)
+        else column.to_numpy(object)
+        for header, column in frame.items()
+    }
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,11 +4,11 @@ import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from matlens.arrays import Bools
@@ -25,7 +25,6 @@ from matlens.readers.columns.materials import (
     read_materials,
     structure_column,
 )
-from matlens.readers.columns.measurements import input_frame
 from matlens.readers.columns.sites import for_new_rows, marked
 from matlens.readers.dataset import Records
 from matlens.readers.idle import check_new_row_options, check_source_options
@@ -41,10 +40,13 @@ from matlens.readers.tables.headers import (
     stem,
 )
 from matlens.readers.tables.sheet import Percent
-from matlens.readers.tables.table import Table
+from matlens.readers.tables.table import Table, is_frame
 from matlens.readers.tables.values import column_unit, label_key
 from matlens.units import split_header
 from matlens.wording import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _OTHER_SIZE = (
     "it has {} atoms, and the model's target was taken over cells of {}. "
@@ -58,7 +60,7 @@ class NewRows:
     """Rows to predict.
 
     Attributes:
-        frame: Every input row, as typed.
+        typed: Every input row, as typed: the data frame, if one was given.
         usable: Which of them can be predicted.
         records: The usable rows, with their inputs under the training data's headers and in its units.
         reasons: For every input row, why it is not usable, or ``""``.
@@ -67,7 +69,7 @@ class NewRows:
         schema: Where this table has its materials.
     """
 
-    frame: pd.DataFrame
+    typed: "Table | pd.DataFrame"
     usable: Bools
     records: Records
     reasons: tuple[str, ...]
@@ -76,7 +78,11 @@ class NewRows:
     schema: Schema
 
     def __len__(self) -> int:
-        return len(self.frame)
+        return len(self.table)
+
+    @cached_property
+    def frame(self) -> "pd.DataFrame":
+        return self.typed.frame() if isinstance(self.typed, Table) else self.typed.reset_index(drop=True)
 
 
 def read_new(
@@ -87,7 +93,7 @@ def read_new(
     structure: str | None = None,
     basis: str | None = None,
     sheet: str | int | None = None,
-    table: str | os.PathLike[str] | pd.DataFrame | None = None,
+    table: "str | os.PathLike[str] | pd.DataFrame | None" = None,
     key: str | None = None,
     accepts_compositions: bool = False,
     n_atoms: int | None = None,
@@ -118,8 +124,7 @@ def read_new(
     if may_be_formulas and (formula or not structure_column(rows, _candidates(rows.headers, schema))):
         schema = replace(schema, material="formula", material_column=None)
     check_new_row_options(schema, formula, structure, basis)
-    frame = source.reset_index(drop=True) if isinstance(source, pd.DataFrame) else rows.frame()
-    return _read_rows(rows, frame, schema, formula or structure, basis, n_atoms)
+    return _read_rows(rows, source if is_frame(source) else rows, schema, formula or structure, basis, n_atoms)
 
 
 def _candidates(headers: list[str], schema: Schema) -> list[str]:
@@ -129,7 +134,12 @@ def _candidates(headers: list[str], schema: Schema) -> list[str]:
 
 
 def _read_rows(
-    table: Table, frame: pd.DataFrame, schema: Schema, named: str | None, basis: str | None, n_atoms: int | None
+    table: Table,
+    typed: "Table | pd.DataFrame",
+    schema: Schema,
+    named: str | None,
+    basis: str | None,
+    n_atoms: int | None,
 ) -> NewRows:
     table, site_layout = for_new_rows(table, schema, named)
     log = ReadingLog(table)
@@ -149,12 +159,12 @@ def _read_rows(
         tasks = _known_labels(log, table.find(schema.task_column), schema.tasks)
     usable = log.usable()
     return NewRows(
-        frame=frame,
+        typed=typed,
         usable=usable,
         records=Records(
             rows=np.flatnonzero(usable) + 1,
             materials=None if materials is None else materials.take(np.flatnonzero(usable)),
-            columns=input_frame(columns, np.flatnonzero(usable)),
+            inputs={header: column[usable] for header, column in columns.items()},
             tasks=None if tasks is None else tasks[usable],
         ),
         reasons=tuple(_reason(log, position) for position in range(len(table))),
@@ -171,6 +181,8 @@ def _prepared(source: Any, schema: Schema) -> Any:
     if schema.material == "none" and isinstance(source, np.ndarray | list) and np.ndim(source) == 2:
         if np.shape(source)[1] != len(schema.inputs):
             raise InputError(f"The model needs {len(schema.inputs)} columns, and the array has {np.shape(source)[1]}.")
+        import pandas as pd
+
         return pd.DataFrame(source, columns=[column.header for column in schema.inputs])
     return source
 

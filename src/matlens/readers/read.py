@@ -4,10 +4,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from matlens.errors import InputError
 from matlens.materials.composition.grammar import check_basis
@@ -41,6 +40,9 @@ from matlens.readers.tables.table import Table
 from matlens.readers.tables.values import is_numeric
 from matlens.wording import counted, listed
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Names = str | Sequence[str] | None
 
 
@@ -71,7 +73,7 @@ def read(
     group: str | None = None,
     folds: str | None = None,
     weights: str | None = None,
-    table: str | os.PathLike[str] | pd.DataFrame | None = None,
+    table: "str | os.PathLike[str] | pd.DataFrame | None" = None,
     key: str | None = None,
     sheet: str | int | None = None,
     skip_unreadable: bool = False,
@@ -111,6 +113,7 @@ def read(
         reference: What to subtract from the energy per atom: ``"pure"`` for the data's own pure cells, values such
             as ``{"Ag": -2.72, "O2": -9.86}``, a file or folder of references, or a list of these.
 
+    >>> import pandas as pd
     >>> frame = pd.DataFrame({"alloy": ["CoCrNi", "FeNi3", "NbTi"], "HV": ["168 ± 5", ">50", "210"]})
     >>> data = read(frame, target="hv")
     >>> data.target.tolist(), data.censored.tolist()

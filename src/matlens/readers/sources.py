@@ -1,23 +1,16 @@
 """Files, frames, structures and lists of them, all as one kind of table."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from matlens.errors import InputError
-from matlens.materials.convert import is_structure
-from matlens.materials.elements import ATOMIC_NUMBERS
-from matlens.materials.material import Material
 from matlens.readers.sisso.data import read_dat
 from matlens.readers.structures.beside import with_first_row
 from matlens.readers.structures.formats import ending, format_signed
 from matlens.readers.structures.numbering import POSITION, counts_from_zero
-from matlens.readers.structures.site_keys import site_values
 from matlens.readers.tables.formats import FORMATS
 from matlens.readers.tables.headers import distinct, is_unnamed, matching
 from matlens.readers.tables.table import Table, read_table
@@ -29,15 +22,14 @@ STRUCTURES = "structure"
 """The header under which the frames of a structure file appear."""
 
 
-_COLUMN = (list, tuple, np.ndarray, pd.Series)
-
-
 def open_source(source: Any, sheet: str | int | None, expected: Sequence[str], keep_long: bool = False) -> Table:
     """The table for a file, a folder, a data frame, a mapping of columns, or a list of materials or records."""
     if isinstance(source, Table):
         return source
     if not isinstance(source, str | os.PathLike):
-        return read_table(_as_frame(source))
+        from matlens.readers.frames import as_frame
+
+        return read_table(as_frame(source))
     path = Path(source).expanduser()
     if isinstance(source, Untrusted):
         if is_structure_file(path):  # some of their formats name further files
@@ -51,10 +43,11 @@ def open_source(source: Any, sheet: str | int | None, expected: Sequence[str], k
     if not is_structure_file(path):
         is_sisso = path.suffix.lower() == ".dat"
         return read_dat(path) if is_sisso else with_first_row(read_table(path, sheet, expected, keep_long))
+    from matlens.readers.frames import beside
     from matlens.readers.structures.files import read_structures
 
     materials, values = read_structures(path, keep_faults=True)
-    return replace(read_table(_beside(materials, values)), name=path.name, folder=path.parent)
+    return replace(read_table(beside(materials, values)), name=path.name, folder=path.parent)
 
 
 def is_structure_file(path: Path) -> bool:
@@ -68,56 +61,6 @@ def is_structure_file(path: Path) -> bool:
     from matlens.readers.structures.files import format_of
 
     return format_of(path) is not None
-
-
-def _beside(structures: Sequence[Any], values: pd.DataFrame) -> pd.DataFrame:
-    frame = values.reset_index(drop=True)
-    frame.insert(0, STRUCTURES, _objects(structures), allow_duplicates=True)
-    return frame
-
-
-def _objects(entries: Collection[Any]) -> pd.Series:
-    """A column of objects. Left to itself, NumPy would take each structure for a list of atoms."""
-    return pd.Series(np.fromiter(entries, dtype=object, count=len(entries)), dtype=object)
-
-
-def _as_frame(source: Any) -> pd.DataFrame:
-    if isinstance(source, pd.DataFrame):
-        return source
-    if isinstance(source, pd.Series):
-        return source.to_frame(source.name or "formula")
-    if (
-        isinstance(source, Mapping)
-        and not is_structure(source)
-        and any(isinstance(value, _COLUMN) for value in source.values())
-    ):
-        if len({len(value) for value in source.values() if isinstance(value, _COLUMN)}) > 1:
-            raise InputError("The columns differ in length. Give each a value for every row.")
-        return pd.DataFrame({h: _objects(v) if isinstance(v, _COLUMN) else v for h, v in source.items()})
-    if isinstance(source, Mapping | Material) or is_structure(source):
-        source = [source]
-    if not np.iterable(source):
-        raise InputError(f"Cannot read data from a {type(source).__name__}. Give a path, a data frame or a list.")
-    entries = list(source)
-    if any(is_structure(getattr(entry, "structure", entry)) for entry in entries):
-        return _beside(entries, pd.DataFrame([_values_of(entry) for entry in entries], index=range(len(entries))))
-    if all(isinstance(entry, list | tuple | np.ndarray) or _is_record(entry) for entry in entries):
-        return pd.DataFrame(entries)
-    return pd.DataFrame({"formula": _objects(entries)})
-
-
-def _is_record(entry: object) -> bool:
-    """Whether this is a row by header, and not a composition by symbol."""
-    return isinstance(entry, dict) and not entry.keys() <= ATOMIC_NUMBERS.keys()
-
-
-def _values_of(structure: Any) -> dict[str, Any]:
-    """The single values that a structure carries: its info or properties, and its calculator's results."""
-    results = getattr(getattr(structure, "calc", None), "results", {})
-    if isinstance(structure, dict):
-        results = structure.get("properties") or {}
-    values = results | getattr(structure, "info", {}) | (getattr(structure, "properties", None) or {})
-    return {name: value for name, value in values.items() if np.isscalar(value)} | site_values(values)
 
 
 def joined(structures: Table, values: Table, key: str | None) -> Table:

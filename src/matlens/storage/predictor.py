@@ -2,15 +2,16 @@
 
 import logging
 import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
-from matlens.arrays import Bools, Floats, State
+from matlens.arrays import Bools, Floats, Ints, State
 from matlens.errors import InputError, unknown
 from matlens.evaluation.domain import Domain
 from matlens.evaluation.intervals import FEWEST_ERRORS, ErrorModel
@@ -23,6 +24,7 @@ from matlens.models.recipe import FittedModel
 from matlens.readers.dataset import Records
 from matlens.readers.new_rows import NewRows, read_new
 from matlens.readers.schema import Schema
+from matlens.readers.tables.table import Table, is_frame
 from matlens.state import from_state, to_state
 from matlens.storage.cells import TOTAL, Cells
 from matlens.storage.model_file import read_model_file, write_model_file
@@ -30,9 +32,15 @@ from matlens.storage.trial import tried
 from matlens.targets import Prediction, Target, ValuePrediction
 from matlens.targets.distribution import LEVEL, Uncertainty
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 MODEL_FILE = "model.matlens"
 
+Columns: TypeAlias = dict[str, NDArray[Any]]
+
 _ROWS_PER_CHUNK = 20_000
+_MARKED = "{} (input)"
 _NO_SKILL = "in validation this model did no better than guessing"
 _log = logging.getLogger(__name__)
 
@@ -96,7 +104,7 @@ class Predictor:
         above: float | None = None,
         below: float | None = None,
         **reading: Any,
-    ) -> pd.DataFrame:
+    ) -> "pd.DataFrame":
         """Every input row in order, with ``prediction``, ``lower``, ``upper``, ``warning`` and more.
 
         A row that cannot be predicted is kept, with the reason as its warning. Classes also get their
@@ -112,32 +120,52 @@ class Predictor:
             below: The same for a measurement below it.
             reading: ``formula``, ``structure``, ``basis``, ``sheet``, ``table`` or ``key``, as for ``read``.
         """
+        import pandas as pd
+
+        asked: dict[str, Any] = {"n_terms": n_terms, "rank": rank, "level": level, "above": above, "below": below}
+        new, results = self.results(rows, model, **asked, **reading)
+        frame = rows if is_frame(rows) else new.frame
+        kept = frame.rename(columns={name: _MARKED.format(name) for name in results})
+        return pd.concat([kept, pd.DataFrame(results, frame.index)], axis=1)
+
+    def results(
+        self,
+        rows: Any,
+        model: str | None = None,
+        *,
+        n_terms: int | None = None,
+        rank: int | None = None,
+        level: float = LEVEL,
+        above: float | None = None,
+        below: float | None = None,
+        **reading: Any,
+    ) -> tuple[NewRows, Columns]:
+        """What :meth:`predict` joins into a data frame: the rows as they were read, and the columns that it adds."""
         choice = self._asking(self._choice(model, n_terms, rank), level, {"above": above, "below": below})
         new = read_new(rows, self.schema, accepts_compositions=self.features.accepts_compositions, **reading)
         for advice in filter(None, (family.advice for family in self.features.families)):
             _log.warning(advice)
-        frame, records = rows if isinstance(rows, pd.DataFrame) else new.frame, new.records
-        if records.tasks is not None or not self.schema.tasks:
-            return _joined(frame, self._results(new, records, choice))
-        parts = [
-            self._results(new, replace(records, tasks=np.full(len(records), task)), choice).add_suffix(f" {task}")
-            for task in self.schema.tasks
-        ]
-        return _joined(frame, pd.concat(parts, axis=1))
+        if new.records.tasks is not None or not self.schema.tasks:
+            return new, self._results(new, new.records, choice)
+        results: Columns = {}
+        for task in self.schema.tasks:
+            own = self._results(new, replace(new.records, tasks=np.full(len(new.records), task)), choice)
+            results |= {f"{header} {task}": column for header, column in own.items()}
+        return new, results
 
     def estimate(self, rows: Rows, model: str | None = None, n_terms: int | None = None) -> Prediction:
         """The prediction, with its spread, for rows that are already numbers."""
         return self._estimate(rows, self._choice(model, n_terms, None))
 
-    def check(self, rows: Rows, values: Floats | None, model: str) -> pd.DataFrame:
+    def check(self, rows: Rows, values: Floats | None, model: str) -> Columns:
         """Each row's ``warning`` and nearest measurement, among those of its own task."""
         parts = []
         for task, own in rows.task_masks.items():
             part = self.domains[task].check(rows.take(own), None if values is None else values[own])
             if task in self.unskilled.get(model, ()):
-                part["warning"] = _sentences([_NO_SKILL] * len(part), part["warning"])
-            parts.append(part.set_axis(np.flatnonzero(own)))
-        return pd.concat(parts).sort_index()
+                part["warning"] = _sentences([_NO_SKILL] * own.sum(), part["warning"])
+            parts.append((np.flatnonzero(own), part))
+        return _gathered(parts, len(rows), parts[0][1])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file; it appears whole or not at all."""
@@ -198,15 +226,15 @@ class Predictor:
             signals["doubt"] = model.doubt(rows)
         return error.spread(signals, len(rows))
 
-    def _results(self, new: NewRows, records: Records, choice: "_Choice") -> pd.DataFrame:
+    def _results(self, new: NewRows, records: Records, choice: "_Choice") -> Columns:
         chunks = (
             records.take(slice(start, start + _ROWS_PER_CHUNK)) for start in range(0, len(records), _ROWS_PER_CHUNK)
         )
-        parts = [self._chunk(chunk, choice) for chunk in chunks]
-        usable = pd.concat(parts) if parts else pd.DataFrame(columns=["warning"])
-        results = usable.set_axis(records.rows - 1).reindex(index=range(len(new)), columns=self._headers(choice))
-        results["warning"] = _sentences(new.reasons, new.warnings, results["warning"].fillna(""))
-        return results
+        parts = [(chunk.rows - 1, self._chunk(chunk, choice)) for chunk in chunks]
+        results = _gathered(parts, len(new), self._headers(choice))
+        warnings = np.full(len(new), "", object)
+        warnings[new.usable] = results["warning"][new.usable]
+        return results | {"warning": _sentences(new.reasons, new.warnings, warnings)}
 
     def _headers(self, choice: "_Choice") -> list[str]:
         """The columns of the results, which are there even if no row can be predicted."""
@@ -216,7 +244,7 @@ class Predictor:
         headers += [f"probability {side} {limit:g}" for side, limit in choice.limits]
         return headers + [f"probability {label}" for label in self.classes or ()]
 
-    def _chunk(self, records: Records, choice: "_Choice") -> pd.DataFrame:
+    def _chunk(self, records: Records, choice: "_Choice") -> Columns:
         rows = self.features.transform(records)
         cells = Cells(self.schema.bases, records, rows)
         prediction = self._estimate(rows, choice)
@@ -238,9 +266,8 @@ class Predictor:
             chances = np.where(is_exact, edge > 0, cells.chances_below(prediction.quantity(None), edge))
             columns[f"probability {side} {limit:g}"] = 1 - chances if side == "above" else chances
         odd = beyond(choice.model.limits, rows)
-        return checks.assign(
-            warning=_sentences(reasons, *assumed, cells.remarks, odd, checks["warning"], remarks), **columns
-        )
+        warnings = _sentences(reasons, *assumed, cells.remarks, odd, checks["warning"], remarks)
+        return checks | columns | {"warning": warnings}
 
 
 class _Choice(NamedTuple):
@@ -266,11 +293,29 @@ def load(path: str | os.PathLike[str], only: str | None = None) -> Predictor:
     return read_model_file(Path(path, MODEL_FILE) if Path(path).is_dir() else path, restored)
 
 
-def _sentences(*columns: Any) -> list[str]:
-    return ["; ".join(text.rstrip(".") for text in texts if text) for texts in zip(*columns, strict=True)]
+def beside(table: Table, results: Columns) -> list[tuple[str, Any]]:
+    """The input's columns, of which one that is named like a result is marked as the input's; and then the results."""
+    typed = [(_MARKED.format(header) if header in results else header, own) for header, own in table.cells.items()]
+    return [*typed, *results.items()]
 
 
-def _joined(frame: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
-    """The input's columns keep their place; one named like a result is marked as the input's."""
-    kept = frame.rename(columns={name: f"{name} (input)" for name in results.columns})
-    return pd.concat([kept, results.set_axis(frame.index)], axis=1)
+def _sentences(*columns: Any) -> NDArray[Any]:
+    """Each row's texts as one."""
+    said = [column for column in columns if any(column)] or columns[:1]
+    rows = zip(*said, strict=True)
+    return np.array(["; ".join([text.rstrip(".") for text in texts if text]) for texts in rows], object)
+
+
+def _gathered(parts: Sequence[tuple[Ints, Columns]], n_rows: int, headers: Iterable[str]) -> Columns:
+    """Whole columns from parts, each with the places of its rows. A row that is in no part has NaN."""
+    rest = np.ones(n_rows, bool)
+    for places, _ in parts:
+        rest[places] = False
+    parts = [*parts, (np.flatnonzero(rest), {})] if rest.any() else parts
+    order = np.argsort(np.concatenate([places for places, _ in parts]))
+
+    def whole(header: str) -> NDArray[Any]:
+        pieces = [np.broadcast_to(part.get(header, np.nan), len(places)) for places, part in parts]
+        return np.concatenate([own.astype(object) if own.dtype.kind in "bU" else own for own in pieces])[order]
+
+    return {header: whole(header) for header in headers}

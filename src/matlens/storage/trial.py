@@ -4,7 +4,6 @@ import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from matlens.features.blocks.feature_set import FeatureSet
 from matlens.features.blocks.statistic import COORDINATION
@@ -46,7 +45,8 @@ def tried(predictor: "Predictor") -> "Predictor":
                 prediction = predictor.estimate(rows, name)
                 if prediction.outputs.shape != (len(rows), *[len(predictor.classes or ())] * bool(predictor.classes)):
                     raise ValueError("a model's outputs have the wrong shape")
-                pd.DataFrame(prediction.columns())
+                if any(np.shape(column) not in ((), (len(rows),)) for column in prediction.columns().values()):
+                    raise ValueError("a model's intervals have the wrong shape")
             predictor.check(rows, None if predictor.classes else prediction.outputs, predictor.best)
             _try_formulas(predictor, rows)
     return predictor

@@ -104,7 +104,7 @@ class CompoundSites(Family):
         varies = np.ptp([family._row(own) for _, own in found], axis=0) > 1e-9
         kept = (own for own, does in zip(family.columns, varies, strict=True) if does or _is_basic(own))
         family = replace(family, columns=tuple(kept))
-        taken = {variable_of(header).name for header in offer.records.columns}
+        taken = {variable_of(header).name for header in offer.records.inputs}
         offer.notes.extend(compound_notes(rule, found))
         return replace(family, prefix="site_" * any(own.name in taken for own in family.variables))
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from matlens.arrays import Floats, Ints
-from matlens.features.rows import equal_rows
+from matlens.folds import equal_rows
 from matlens.jobs.explain.subject import N_ELEMENTS, Axis, Subject
 
 _MOST_ROWS = 600

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from matlens.features.rows import equal_rows
+from matlens.folds import equal_rows
 from matlens.jobs.explain.evidence import Neighbours
 from matlens.jobs.explain.slopes import Slopes, inputs_of, means_by, tamed
 from matlens.jobs.explain.subject import Subject

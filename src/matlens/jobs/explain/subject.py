@@ -12,10 +12,11 @@ from matlens.arrays import Bools, Floats, Ints
 from matlens.errors import InputError
 from matlens.evaluation.domain import Domain
 from matlens.features.columns import Column
-from matlens.features.rows import Rows, equal_rows
+from matlens.features.rows import Rows
 from matlens.features.sites.compounds import CompoundSites
 from matlens.features.sites.surroundings import Surroundings
 from matlens.features.vocabulary import values_of
+from matlens.folds import equal_rows
 from matlens.materials.elements import SYMBOLS, atomic_masses
 from matlens.materials.material import Material
 from matlens.readers.dataset import Records
@@ -274,7 +275,7 @@ class Subject:
         if self.of_structures:  # a random alloy is far from every ordered cell, which says nothing
             return frame.assign(warning="")
         checks = self.predictor.check(rows, None if self.classes else prediction.outputs, self.model)
-        return frame.assign(warning=checks["warning"].to_numpy())
+        return frame.assign(warning=checks["warning"])
 
     def asking(self, model: str) -> "Subject":
         return replace(self, model=model)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from matlens.arrays import Ints
-from matlens.features.rows import Rows, equal_rows, near_equal_rows
+from matlens.features.rows import Rows, near_equal_rows
+from matlens.folds import equal_rows
 from matlens.models.clusters.computed import labels_of
 from matlens.wording import figure
 

@@ -14,7 +14,7 @@ from matlens.design.space import Space
 from matlens.design.trials import Trials
 from matlens.features.rows import Rows
 from matlens.jobs.screen.question import Question
-from matlens.readers.dataset import Records
+from matlens.readers.dataset import Records, inputs_of
 from matlens.readers.new_rows import read_new
 from matlens.targets import Prediction, ValuePrediction
 from matlens.units import Unit
@@ -89,13 +89,14 @@ class Batch:
                 header: levels[places[name]] for header, (name, levels) in question.chosen.items()
             }
             features, tasks = question.predictor.features, question.tasks(size)
+            frame = pd.DataFrame(values, range(size))
             if isinstance(self.space.materials, Pool) and own is not None:
                 records = self.space.materials.records(own, which)
-                rows = features.transform(replace(records, columns=records.columns.assign(**values), tasks=tasks))
+                rows = features.transform(replace(records, inputs=records.inputs | inputs_of(frame), tasks=tasks))
             elif self.trials.fractions is None:
-                rows = features.transform(Records(np.arange(size) + 1, None, pd.DataFrame(values, range(size)), tasks))
+                rows = features.transform(Records(np.arange(size) + 1, None, inputs_of(frame), tasks))
             else:
-                rows = features.transform_fractions(self.trials.fractions, pd.DataFrame(values, range(size)), tasks)
+                rows = features.transform_fractions(self.trials.fractions, frame, tasks)
             self._known[key] = rows
         return cast(Rows, self._known[key])
 

@@ -79,7 +79,8 @@ def _checks(batch: Batch) -> pd.DataFrame:
         parts.append([text.rstrip(".") for text in problems])
     if isinstance(pool := batch.space.materials, Pool) and batch.points is not None:
         parts.append([pool.readings[0].warnings[row] for row in pool.rows[batch.points[:, 0]]])
-    return checks[0].assign(warning=["; ".join(filter(None, texts)) for texts in zip(*parts, strict=True)])
+    warnings = ["; ".join(filter(None, texts)) for texts in zip(*parts, strict=True)]
+    return pd.DataFrame(checks[0]).assign(warning=warnings)
 
 
 def _only_of(name: str, first: str, other: str) -> str:

@@ -135,5 +135,5 @@ def _deepened(job: SissoInput, search: SearchSettings) -> SearchSettings:
 def _variables(job: SissoJob) -> tuple[Variable, ...]:
     """The features, with the job's base units named u1, u2 and so on."""
     units = (Unit.of({f"u{n}": power for n, power in enumerate(row, start=1)}) for row in job.exponents.tolist())
-    named = zip(job.dataset.columns, units, strict=True)
+    named = zip(job.dataset.inputs, units, strict=True)
     return with_distinct_names(Variable(identifier(name), unit, description=name) for name, unit in named)

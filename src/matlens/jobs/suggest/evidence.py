@@ -17,7 +17,7 @@ from matlens.evaluation.intervals import FEWEST_ERRORS
 from matlens.evaluation.suspects import find_suspects
 from matlens.expressions.variables import variable_of
 from matlens.features.columns import Column, common_unit
-from matlens.features.rows import equal_rows
+from matlens.folds import equal_rows
 from matlens.jobs.fit.usable import suspicion
 from matlens.jobs.suggest.campaign import Campaign
 from matlens.jobs.suggest.inputs import Inputs

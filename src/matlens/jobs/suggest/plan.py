@@ -133,7 +133,7 @@ def plan_space(plan: SuggestPlan) -> Space:
     brought = {header: inputs.columns[header] for header in inputs.free if header not in inputs.choices}
     rows = read_new(plan.pool, replace(schema, inputs=tuple(brought.values())), basis=settings.basis)
     if isinstance(settings.candidates, pd.DataFrame):
-        rows = replace(rows, frame=settings.candidates.reset_index(drop=True))
+        rows = replace(rows, typed=settings.candidates.reset_index(drop=True))
     pool = replace(
         Pool.of([rows]), columns={h: rows.records.columns[own.header].to_numpy() for h, own in brought.items()}
     )

@@ -12,7 +12,7 @@ from matlens.design.goals import Goal
 from matlens.design.judges import Evidence
 from matlens.design.ranking import pareto_front
 from matlens.design.trials import Trials, joined
-from matlens.features.rows import equal_rows
+from matlens.folds import equal_rows
 from matlens.jobs.suggest.plan import SuggestPlan
 from matlens.materials.composition.grouping import alloy_labels
 from matlens.units import Unit

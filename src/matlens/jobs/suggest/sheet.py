@@ -143,7 +143,7 @@ def _checks(plan: SuggestPlan, judges: Sequence[Judge], trials: Trials) -> dict[
     for judge in judges:
         evidence = judge.evidence
         domain = Domain.of(evidence.rows, [plan.campaign.names[place] for place in evidence.places.tolist()])
-        found = domain.check(as_rows(trials.under(evidence.conditions), evidence.columns))
+        found = pd.DataFrame(domain.check(as_rows(trials.under(evidence.conditions), evidence.columns)))
         prefix = f"{judge.goal.term.text}: " * (judge is not judges[0])
         for own, text in zip(warnings, found["warning"], strict=True):
             own |= {prefix + part: None for part in text.split("; ") if part and part not in own}

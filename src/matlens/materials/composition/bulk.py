@@ -10,10 +10,10 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from matlens.arrays import Bools, Floats, Ints
 from matlens.errors import InputError
+from matlens.folds import numbered
 from matlens.materials.blocks import starts_of
 from matlens.materials.composition import labels
 from matlens.materials.composition.case import METALS
@@ -92,8 +92,9 @@ def _parted(texts: Sequence[str], basis: str | None) -> tuple[Sequence[str], lis
     if " " not in "".join(texts):
         return texts, [_Note(basis)], np.zeros(len(texts), int)
     formulas = [text.partition(" ")[0] for text in texts]
-    codes, tails = pd.factorize(np.array(["", *map(str.removeprefix, texts, formulas)], object))
-    return formulas, [_Note(basis), *(_meaning(tail[1:], basis) for tail in tails[1:])], codes[1:]
+    tails = ["", *map(str.removeprefix, texts, formulas)]
+    notes = [_meaning(tail[1:], basis) if tail else _Note(basis) for tail in dict.fromkeys(tails)]
+    return formulas, notes, numbered(tails)[1:]
 
 
 def _meaning(tail: str, basis: str | None) -> _Note | None:

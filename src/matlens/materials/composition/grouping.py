@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 
 from matlens.arrays import Bools, Floats, Ints
+from matlens.folds import equal_rows, numbered
 from matlens.materials.listing import Materials
 
 # Two fractions agree if they differ by less than 0.2 at.% and by less than 5% of themselves.
@@ -40,8 +40,7 @@ def alloy_labels(compositions: Floats | Materials) -> Ints:
         for start, end in zip(starts[(widths >= 1) & ~are_apart], ends[(widths >= 1) & ~are_apart], strict=True):
             members = rows[start:end]
             leaders[members] = members[_leaders(fractions[members][:, fractions[members[0]] > 0])]
-    labels: Ints = pd.factorize(leaders)[0]
-    return labels
+    return numbered(leaders)
 
 
 def _packed(compositions: Floats | Materials) -> tuple[Floats, Ints]:
@@ -111,9 +110,8 @@ def _crowded(places: Floats) -> Bools:
     """
     n_grids = places.shape[1] + 1
     steps = np.floor(places).astype(np.int64)
-    weights = np.random.default_rng(0).integers(2**62, size=places.shape[1])
-    keys = (pd.Index((steps + shift) // n_grids @ weights) for shift in range(n_grids))
-    return np.asarray(np.any([key.duplicated(keep=False) for key in keys], axis=0))
+    grids = (equal_rows((steps + shift) // n_grids) for shift in range(n_grids))
+    return np.asarray(np.any([np.bincount(cells)[cells] > 1 for cells in grids], axis=0))
 
 
 def _in_tolerances(fractions: Floats) -> Floats:

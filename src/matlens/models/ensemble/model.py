@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from matlens.arrays import Floats, Ints
 from matlens.features.rows import Rows
-from matlens.folds import deal_folds
+from matlens.folds import deal_folds, numbered
 from matlens.materials.elements import SYMBOLS
 from matlens.models.ensemble.design import Design, table_names
 from matlens.models.ensemble.members import Fitted, Member, ProcessMember, TrainingSet, learners
@@ -154,7 +153,7 @@ def _inner_folds(labels: Ints, target: NDArray[Any], seed: int) -> list[Ints]:
     """Folds of whole groups on which to weigh the members; a large table needs only one or two."""
     if len(target) < _FEWEST_TO_WEIGH:
         return []
-    groups = pd.factorize(labels)[0]
+    groups = numbered(labels)
     if groups.max() < _FOLDS:
         groups = np.arange(len(target))
     fold_of = deal_folds(groups, _FOLDS, np.random.default_rng(seed))

@@ -1,9 +1,9 @@
 """Which rows measure one material, where the material is not among the inputs."""
 
 import numpy as np
-import pandas as pd
 
 from matlens.arrays import Ints
+from matlens.folds import equal_rows, numbered
 from matlens.materials.composition.grouping import alloy_labels
 from matlens.readers.columns.log import ReadingLog
 from matlens.readers.columns.materials import read_materials, unused_materials
@@ -24,19 +24,19 @@ def material_groups(log: ReadingLog, roles: Roles, data: Dataset) -> tuple[Ints 
         materials = read_materials(ReadingLog(table), schema)
         readable = np.flatnonzero(materials.sizes)
         # Names that cannot be read, such as grades, still tell their rows apart.
-        labels = len(table) + _equal_rows(pd.DataFrame({header: table.cells[header] for header in headers}))
+        labels = len(table) + numbered(list(zip(*map(table.cells.__getitem__, headers), strict=True)))
         if len(readable):
             labels[readable] = alloy_labels(materials.take(readable))
         positions = np.searchsorted(table.rows, data.rows)
         labels = labels[positions]
         # A blank names no material, so such rows go by their inputs.
         is_nameless = np.array([all(is_blank(table.cells[h][i]) for h in headers) for i in positions.tolist()], bool)
-        own = data.columns.iloc[:, : len(roles.headers("input")) or None]
-        labels[is_nameless] = -1 - (_equal_rows(own) if own.shape[1] else positions)[is_nameless]
-        groups = pd.factorize(labels)[0]
+        own = data.coded_inputs[:, : len(roles.headers("input")) or None]
+        labels[is_nameless] = -1 - (equal_rows(own) if own.shape[1] else positions)[is_nameless]
+        groups = numbered(labels)
         note = f"Rows of one material are held out together, going by {listed(headers)}, which is not an input."
     elif roles.headers("input") and roles.headers("condition"):
-        groups = _equal_rows(data.columns.iloc[:, : len(roles.headers("input"))])
+        groups = equal_rows(data.coded_inputs[:, : len(roles.headers("input"))])
         note = "Rows that differ only in their conditions are held out together."
     else:
         return None, False
@@ -44,7 +44,3 @@ def material_groups(log: ReadingLog, roles: Roles, data: Dataset) -> tuple[Ints 
         return None, False
     log.notes.append(note)
     return np.asarray(groups), 2 * len(readable) > len(table)
-
-
-def _equal_rows(frame: pd.DataFrame) -> Ints:
-    return np.array(frame.groupby(list(frame.columns), sort=False).ngroup())

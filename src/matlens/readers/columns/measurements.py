@@ -1,11 +1,8 @@
 """From a table whose columns have their roles to one entry per measurement."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from matlens.arrays import Floats, Ints
 from matlens.errors import InputError
@@ -15,7 +12,7 @@ from matlens.readers.columns.log import ReadingLog
 from matlens.readers.columns.materials import read_materials
 from matlens.readers.columns.roles import Roles
 from matlens.readers.columns.sites import marked
-from matlens.readers.columns.targets import Task, check_one_unit, read_targets
+from matlens.readers.columns.targets import Task, are_given, check_one_unit, read_targets
 from matlens.readers.dataset import Dataset
 from matlens.readers.schema import InputColumn, Schema
 from matlens.readers.tables.table import Table
@@ -45,7 +42,7 @@ def read_measurements(log: ReadingLog, roles: Roles, schema: Schema, task: Task,
     if targets:
         check_one_unit(log, roles.free, tasks)
 
-    kept, which = np.nonzero(~pd.isna(values) & log.usable()[:, None])
+    kept, which = np.nonzero(are_given(values) & log.usable()[:, None])
     task_names: tuple[str, ...] = ()
     if tasks is not None:
         tasks, task_names = tasks[kept], tuple(sorted(set(tasks[kept])))
@@ -58,7 +55,7 @@ def read_measurements(log: ReadingLog, roles: Roles, schema: Schema, task: Task,
     return Dataset(
         rows=np.array(table.rows)[kept],
         materials=None if materials is None else materials.take(kept),
-        columns=input_frame(columns, kept),
+        inputs={header: column[kept] for header, column in columns.items()},
         target=values[kept, which] if targets else None,
         target_names=targets,
         task=task,
@@ -86,12 +83,6 @@ def unit_notes(schema: Schema) -> list[str]:
         for header in headers
         if (unknown := split_header(header)[1].unknown)
     ]
-
-
-def input_frame(columns: dict[str, NDArray[Any]], kept: NDArray[Any]) -> pd.DataFrame:
-    """The rows at the given positions, with numbers as floats and categories as plain text."""
-    series = {header: pd.Series(column[kept], dtype=column.dtype) for header, column in columns.items()}
-    return pd.DataFrame(series, index=range(len(kept)))
 
 
 def _leave_out_totals(log: ReadingLog, roles: Roles) -> None:

@@ -1,12 +1,13 @@
 """Reading the targets: numbers or classes, in one column or several."""
 
+from collections import defaultdict
+from itertools import compress
 from typing import Any, Literal, cast, get_args
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from matlens.arrays import Ints
+from matlens.arrays import Bools, Ints
 from matlens.errors import InputError, unknown
 from matlens.readers.columns.log import ReadingLog
 from matlens.readers.tables.headers import matching
@@ -70,7 +71,7 @@ def read_targets(
     values = np.column_stack(columns)
     if is_alone:
         return values, sides
-    for position in np.flatnonzero(pd.isna(values).all(axis=1)).tolist():
+    for position in np.flatnonzero(~are_given(values).any(axis=1)).tolist():
         if position not in log.faults:
             log.leave_out(position, targets[0], "no target has a value")
     for header, column in zip(targets, columns, strict=True) if task == "regression" else ():
@@ -80,15 +81,23 @@ def read_targets(
     return values, sides
 
 
+def are_given(values: NDArray[Any]) -> Bools:
+    """Which numbers are not NaN, or which labels are not None."""
+    return np.asarray(np.not_equal(values, np.array(None)) if values.dtype == object else ~np.isnan(values))
+
+
 def check_one_unit(log: ReadingLog, free: list[str], tasks: NDArray[Any] | None) -> None:
     """In a long table with a column of units, refuse to fit values in different units as one target."""
     table = log.table
     for header in matching("unit", free) + matching("units", free):
-        frame = pd.DataFrame({"unit": table.cells[header], "task": "" if tasks is None else tasks})[log.usable()]
-        for units in frame[frame["unit"] != ""].groupby("task")["unit"].unique():
+        pairs = zip([""] * len(table) if tasks is None else tasks, table.cells[header], strict=True)
+        of_task = defaultdict[str, list[str]](list)
+        for task, unit in dict.fromkeys(compress(pairs, log.usable())):
+            of_task[task] += [unit] * bool(unit)
+        for _, units in sorted(of_task.items()):
             if len({unit.replace(" ", "").lower() for unit in units}) > 1:
                 raise InputError(
-                    f"Column {header!r} of {table.name} gives several units ({listed(list(units))}). Pick the rows "
+                    f"Column {header!r} of {table.name} gives several units ({listed(units)}). Pick the rows "
                     f'of one with --rows "{header}={units[0]}", or give --ignore {header} if it is not the target\'s.'
                 )
 

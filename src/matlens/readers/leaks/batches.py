@@ -4,17 +4,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from matlens.arrays import Floats, Ints
 from matlens.errors import InputError
-from matlens.folds import joined_groups
+from matlens.folds import equal_rows, first_rows, joined_groups, numbered
 from matlens.materials.composition.grouping import alloy_labels
 from matlens.patterns import regex
 from matlens.readers.columns.log import ReadingLog
 from matlens.readers.columns.roles import Roles
+from matlens.readers.contents import by_task
 from matlens.readers.dataset import Dataset
 from matlens.readers.leaks import likeness, names
 from matlens.readers.tables.values import is_unknown, read_labels
@@ -38,13 +40,20 @@ class _Guess:
     fewest: int = likeness.FEWEST_GROUPS
 
 
+class _Inputs(NamedTuple):
+    values: Floats
+    headers: list[str]
+
+
 def with_named_batches(log: ReadingLog, data: Dataset, header: str) -> Dataset:
     """The data with the groups that a column names. A row with a blank there is a group of its own."""
     rows = _Rows(log, data, True)
     groups = rows.labels(header)
     batches = groups[rows.of_measurement]
     if data.folds is not None:
-        n_folds = pd.Series(data.folds).groupby(batches).transform("nunique").to_numpy()
+        n_folds = np.bincount(batches[first_rows(equal_rows(np.column_stack([batches, numbered(data.folds)])))])[
+            batches
+        ]
         if n_folds.max() > 1:
             label = log.table.cells[header][rows.positions[rows.of_measurement[n_folds.argmax()]]]
             raise InputError(
@@ -116,17 +125,16 @@ class _Rows:
         """A number that rows with the same label share."""
         cells = self.table.cells[header]
         labels = read_labels([cells[position] for position in self.positions.tolist()])
-        codes, found = pd.factorize(np.array(labels, object))
-        is_nameless = np.array([*map(is_unknown, found), True])[codes]
-        return np.asarray(pd.factorize(np.where(is_nameless, -1 - np.arange(len(codes)), codes))[0])
+        codes = numbered(labels)
+        is_nameless = np.array([label is None or is_unknown(label) for label in dict.fromkeys(labels)])[codes]
+        return numbered(np.where(is_nameless, -1 - np.arange(len(codes)), codes))
 
     def can_be_split(self, after: Ints, before: Ints, fewest: int) -> bool:
         largest = np.bincount(after).max()
         if after.max() + 1 < fewest or largest > max(0.6 * len(after), np.bincount(before).max()):
             return False
-        tasks = np.zeros(len(self.data)) if self.data.tasks is None else self.data.tasks
-        counts = pd.crosstab(after[self.of_measurement], tasks) if tasks.any() else pd.DataFrame(np.bincount(after))
-        return bool((counts.sum() - counts.max()).min() >= _FEWEST_LEFT)
+        sizes = (np.bincount(after[self.of_measurement[own]]) for _, own in by_task(self.data))
+        return all(own.sum() - own.max() >= _FEWEST_LEFT for own in sizes if len(own))
 
     @cached_property
     def materials(self) -> Ints:
@@ -135,8 +143,8 @@ class _Rows:
             labels = alloy_labels(self.fractions)
             return labels if labels.any() else np.arange(len(labels))
         if self.data.groups is not None:
-            return np.asarray(pd.factorize(self.data.groups[self.firsts])[0])
-        return np.asarray(pd.factorize(pd.util.hash_pandas_object(self.inputs, index=False))[0])
+            return numbered(self.data.groups[self.firsts])
+        return equal_rows(self.inputs.values)
 
     @cached_property
     def fractions(self) -> Floats | None:
@@ -144,21 +152,20 @@ class _Rows:
         return None if materials is None else materials.take(self.firsts).fractions(compact=True)
 
     @cached_property
-    def inputs(self) -> pd.DataFrame:
+    def inputs(self) -> _Inputs:
         """The inputs that vary, with categories numbered and numbers scaled to at most 1."""
-        frame = self.data.columns.iloc[self.firsts]
-        texts = {header: pd.factorize(frame[header])[0] for header in frame.columns[frame.dtypes == np.dtype(object)]}
-        values = (frame.assign(**texts) if texts else frame).to_numpy(float)
+        values = self.data.coded_inputs[self.firsts]
         varies = (values != values[0]).any(axis=0)
-        values = values[:, varies] / np.abs(values[:, varies]).max(axis=0) + 0.0
-        return pd.DataFrame(values, columns=frame.columns[varies])
+        scaled = values[:, varies] / np.abs(values[:, varies]).max(axis=0) + 0.0
+        return _Inputs(scaled, list(compress(self.data.inputs, varies)))
 
     @cached_property
     def target(self) -> Floats:
-        """The ranks of the commonest task's values; NaN in the other rows."""
-        data, ranks = self.data, np.full(len(self.firsts), np.nan)
-        own = np.ones(len(data), bool) if data.tasks is None else data.tasks == pd.Series(data.tasks).mode()[0]
-        ranks[self.of_measurement[own]] = pd.Series(data.target)[own].rank()
+        """The ranks of the commonest task's values; NaN in the other rows. Equal values share their mean rank."""
+        own = max(sorted(by_task(self.data), key=lambda task: task[0]), key=lambda task: task[1].sum())[1]
+        _, places, counts = np.unique(np.asarray(self.data.target)[own], return_inverse=True, return_counts=True)
+        ranks = np.full(len(self.firsts), np.nan)
+        ranks[self.of_measurement[own]] = (np.cumsum(counts) - (counts - 1) / 2)[places]
         return ranks
 
     def _is_named(self, header: str) -> bool:
@@ -188,7 +195,7 @@ class _Rows:
             within = likeness.scatter_within(groups, self.fractions).sum()
             is_counted = self.data.schema.material == "structure"
             return not is_counted and bool(within < min(0.015**2, 0.05 * self.fractions.var(axis=0).sum()))
-        values = self.inputs.to_numpy()
+        values = self.inputs.values
         if self.shows_materials or not values.size:
             return False
         is_steady = likeness.scatter_within(groups, values) < 0.05 * values.var(axis=0)
@@ -199,8 +206,8 @@ class _Rows:
             is_typed = self.data.schema.material != "structure"
             if is_typed and (groups := likeness.analysed_again(self.fractions, self.target)) is not None:
                 yield _Guess(groups, "whose compositions differ only by a little scatter")
-        elif not self.shows_materials and self.inputs.shape[1] > 1:
-            values, headers = self.inputs.to_numpy(), self.inputs.columns
+        elif not self.shows_materials and len(self.inputs.headers) > 1:
+            values, headers = self.inputs
             for find, how in ((likeness.equal_but_logged, "equal"), (likeness.nearly_equal, "nearly equal")):
                 for groups, kept in find(values, self.target):
-                    yield _Guess(groups, f"that are {how} in {listed(list(headers[kept]), 6)}")
+                    yield _Guess(groups, f"that are {how} in {listed(list(compress(headers, kept)), 6)}")

@@ -3,9 +3,9 @@
 import re
 
 import numpy as np
-import pandas as pd
 
 from matlens.arrays import Floats
+from matlens.folds import numbered
 from matlens.patterns import regex
 from matlens.readers.columns.grades import holds_grade_numbers
 from matlens.readers.leaks import names
@@ -76,8 +76,10 @@ class Bookkeeping:
     def _target(self, header: str) -> Floats:
         if not self.are_classes:
             return self._all(header)
-        codes = pd.factorize(np.array(read_labels(self.table.cells[header]), object))[0]
-        return np.where(codes < 0, np.nan, codes)
+        labels = np.array(read_labels(self.table.cells[header]), object)
+        codes, is_filled = np.full(len(labels), np.nan), labels.astype(bool)
+        codes[is_filled] = numbered(labels[is_filled])
+        return codes
 
 
 def _bare(header: str) -> str:

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from matlens.arrays import Bools, Floats, Ints
-from matlens.folds import linked
+from matlens.folds import equal_rows, first_rows, linked, numbered
 
 FEWEST_GROUPS = 5
 _MANY_GROUPS = 10  # fewer may be the levels of a factor, if only the target speaks for them
@@ -29,13 +28,13 @@ def equal_but_logged(values: Floats, target: Floats) -> Iterator[tuple[Ints, Boo
     n_rows, codes = len(values), np.empty(values.shape, np.int32, order="F")
     untied = 0
     for place, column in enumerate(values.T):
-        codes[:, place] = pd.factorize(column)[0]
+        codes[:, place] = numbered(column)
         if (untied := untied + (codes[:, place].max() > 0.95 * n_rows)) > 2 * _LOGGED:
             return
-    n_distinct = _equal(codes).max() + 1
+    n_distinct = equal_rows(codes).max() + 1
     is_graded = len(np.unique(target)) > _MANY_GROUPS  # rows of one class agree all too easily
     for varied in _patterns(codes):
-        groups = _equal(codes[:, ~varied])
+        groups = equal_rows(codes[:, ~varied])
         if n_distinct - groups.max() - 1 < max(0.05 * n_rows, 3):
             continue
         are_few = varied.sum() <= _LOGGED
@@ -105,14 +104,13 @@ def _probes(n_rows: int, count: int) -> Ints:
     return np.random.default_rng(0).permutation(n_rows)[:count]
 
 
-def _equal(codes: Ints | Floats) -> Ints:
-    bits = np.asarray(codes, float).view(np.uint64)
-    weights = np.random.default_rng(0).integers(2**63, size=bits.shape[1], dtype=np.uint64) * 2 + 1
-    return np.asarray(pd.factorize((bits ^ bits >> 32) @ weights)[0])
-
-
 def _centred(groups: Ints, values: Floats) -> Floats:
-    return np.asarray(values - pd.DataFrame(values).groupby(groups).transform("mean").to_numpy())
+    """The values less their group's mean. Equal ones give exact zeros."""
+    groups = numbered(groups)
+    moved = values - values[first_rows(groups)][groups]
+    totals = np.zeros((groups.max(initial=-1) + 1, values.shape[1]))
+    np.add.at(totals, groups, moved)
+    return np.asarray(moved - (totals / np.bincount(groups)[:, None])[groups])
 
 
 def _patterns(codes: Ints) -> list[Bools]:
@@ -176,8 +174,8 @@ def _gaps_to_nearest(columns: NDArray[np.float32], row: int) -> Floats:
 
 def _clusters(points: Floats, widest: float) -> Ints | None:
     """Clusters that hold most of the points, if there is a radius that can grow by two thirds and reach few more."""
-    copies = _equal(points.round(9) + 0.0)
-    points = points[np.unique(copies, return_index=True)[1]] if copies[-1] < len(points) - 1 else points
+    copies = equal_rows(points.round(9))
+    points = points[first_rows(copies)] if copies[-1] < len(points) - 1 else points
     if len(points) < 2 * _MANY_GROUPS:
         return None
     radii = widest * 2 ** (np.arange(-44, 3) / 4)

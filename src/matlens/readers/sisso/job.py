@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from matlens.arrays import Floats
 from matlens.errors import InputError
@@ -123,7 +122,7 @@ def _dataset(
     return Dataset(
         rows=np.arange(1, len(values) + 1),
         materials=None,
-        columns=pd.DataFrame(values[:, -settings.nsf :], columns=names),
+        inputs=dict(zip(names, values[:, -settings.nsf :].T, strict=True)),
         target=values[:, 0] if regression else np.array(labels, dtype=object),
         target_names=targets,
         task="regression" if regression else "classification",

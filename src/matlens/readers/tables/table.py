@@ -6,9 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from matlens.collector import uncollected
 from matlens.errors import InputError
@@ -21,6 +19,9 @@ from matlens.readers.tables.formats import read_sheets
 from matlens.readers.tables.sheet import MAX_CELLS, MAX_COLUMNS, Sheet, cell_text
 from matlens.readers.tables.untrusted import Untrusted
 from matlens.wording import counted, listed
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _PLAIN_DECIMAL = regex(r"(?![-+]?[1-9]\d{0,2}[.,]\d{3}$)[-+]?\d+([.,])\d+(?:[eE][-+]?\d+)?")
 
@@ -96,8 +97,10 @@ class Table:
             files=self.files and [self.files[i] for i in positions],
         )
 
-    def frame(self) -> pd.DataFrame:
+    def frame(self) -> "pd.DataFrame":
         """The cells as a data frame of text."""
+        import pandas as pd
+
         return pd.DataFrame({header: list(map(str, cells)) for header, cells in self.cells.items()}, dtype=object)
 
     @cached_property
@@ -107,9 +110,18 @@ class Table:
         return {match[1] for cell in sample if (match := _PLAIN_DECIMAL.fullmatch(cell))}
 
 
+def is_frame(source: object) -> "TypeGuard[pd.DataFrame]":
+    """Whether this is a data frame. A path is told without pandas, which is slow to import."""
+    if isinstance(source, str | os.PathLike):
+        return False
+    import pandas as pd
+
+    return isinstance(source, pd.DataFrame)
+
+
 @uncollected()
 def read_table(
-    source: str | os.PathLike[str] | pd.DataFrame,
+    source: "str | os.PathLike[str] | pd.DataFrame",
     sheet: str | int | None = None,
     expected: Sequence[str] = (),
     keep_long: bool = False,
@@ -122,7 +134,7 @@ def read_table(
         expected: Names of columns that the caller will ask for. They help to find the sheet and the header row.
         keep_long: Whether to keep rows with more cells than the header, which are otherwise refused.
     """
-    if isinstance(source, pd.DataFrame):
+    if not isinstance(source, str | os.PathLike):
         return _from_frame(source)
     path = Path(source).expanduser()
     grids = [grid for grid in read_sheets(path, sheet) if any(map(any, grid.rows))]
@@ -197,7 +209,7 @@ def _check_widths(table: Table) -> None:
         )
 
 
-def _from_frame(frame: pd.DataFrame) -> Table:
+def _from_frame(frame: "pd.DataFrame") -> Table:
     if frame.empty:
         raise InputError("The table is empty. It needs at least one row of data.")
     if any(name is not None and name not in frame.columns for name in frame.index.names):

@@ -1,15 +1,22 @@
 """CSV files that open rightly and safely in a spreadsheet."""
 
-from collections.abc import Iterator
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
-import pandas as pd
+import numpy as np
+from numpy.typing import NDArray
 
+from matlens.arrays import Bools
 from matlens.errors import InputError
 from matlens.patterns import regex
 from matlens.readers.tables.formats import WORKBOOKS
 from matlens.runtime.files import replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A spreadsheet runs a cell that starts with one of these. Signs followed by mere numbers, as in "-3 ± 1", are safe.
 _ACTIVE = regex(r"\s*(?:[=@]|[+-](?!(?:[\d.,]+(?:[eE][+-]?\d+)?(?: ?± ?[\d.,]+)?%?)?$))|[\t\r]")
@@ -31,17 +38,23 @@ def check_name(path: Path) -> None:
         raise InputError(f"{path} is the name of a workbook, and the table is written as CSV. End it in .csv.")
 
 
-def write_csv(frame: pd.DataFrame, destination: str | Path | TextIO) -> None:
-    """Write a table as UTF-8, without its index. A file appears whole or not at all."""
-    safe = frame.set_axis(range(frame.shape[1]), axis="columns")
-    for position in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[position] = safe[position].map(as_text)
-    headers = [as_text(header) for header in frame.columns]
+def are_missing(cells: NDArray[Any]) -> Bools:
+    """Which cells are NaN or None."""
+    return np.asarray((cells != cells) | (cells.dtype == object and np.equal(cells, np.array(None))))
+
+
+def write_csv(frame: "pd.DataFrame", destination: str | Path | TextIO) -> None:
+    """Write a data frame, without its index, as :func:`write_columns` does."""
+    write_columns([(header, _cells_of(column)) for header, column in frame.items()], destination)
+
+
+def write_columns(columns: Sequence[tuple[object, Any]], destination: str | Path | TextIO) -> None:
+    """Write headers and their cells, which are arrays or lists, as UTF-8. A file appears whole or not at all."""
     if not isinstance(destination, str | Path):
-        destination.writelines(_pieces(safe, headers))
+        destination.writelines(_pieces(columns))
         return
     check_name(Path(destination))
-    pieces = list(_pieces(safe, headers))
+    pieces = list(_pieces(columns))
     # Without the mark, Excel garbles all but ASCII, and takes a file that starts with ID for another format.
     needs_mark = not all(piece.isascii() for piece in pieces) or pieces[0].startswith("ID")
     encoding = "utf-8-sig" if needs_mark else "utf-8"
@@ -49,11 +62,28 @@ def write_csv(frame: pd.DataFrame, destination: str | Path | TextIO) -> None:
         file.writelines(pieces)
 
 
-def _pieces(frame: pd.DataFrame, headers: list[object]) -> Iterator[str]:
-    """The text, some rows at a time. As Python's own floats, numbers get the same digits in half the time."""
-    kinds = {position: object for position, kind in frame.dtypes.items() if kind == "float64"}
-    step = _CELLS_AT_ONCE // max(frame.shape[1], 1) + 1
-    for first in range(0, max(len(frame), 1), step):
-        part = frame.iloc[first : first + step]
-        part = part.astype(kinds) if len(part) > 100 else part
-        yield part.set_axis(headers, axis="columns").to_csv(index=False, header=not first, lineterminator="\n")
+def _cells_of(column: "pd.Series") -> NDArray[Any]:
+    """Dates and numbers of single precision are spelt by pandas."""
+    if column.dtype == np.float64:
+        return np.asarray(column)
+    shown = column.astype(str) if column.dtype.kind in "fM" else column
+    return np.where(column.isna(), np.array(None), shown.to_numpy(object))
+
+
+def _pieces(columns: Sequence[tuple[object, Any]]) -> Iterator[str]:
+    """The text, some rows at a time."""
+    yield _lines([[as_text(header) for header, _ in columns]])
+    step = _CELLS_AT_ONCE // max(len(columns), 1) + 1
+    for first in range(0, len(columns[0][1]) if columns else 0, step):
+        yield _lines(zip(*(_safe(cells[first : first + step]) for _, cells in columns), strict=True))
+
+
+def _safe(cells: Any) -> list[Any]:
+    cells = cells if isinstance(cells, np.ndarray) else np.array(cells, object)
+    values = np.where(are_missing(cells), np.array(None), cells).tolist()
+    return list(map(as_text, values)) if cells.dtype == object else values
+
+
+def _lines(rows: Iterable[Iterable[Any]]) -> str:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    return text.getvalue()

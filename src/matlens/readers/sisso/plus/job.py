@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from matlens.arrays import Floats
 from matlens.errors import InputError
@@ -136,7 +135,7 @@ def _dataset(
     notes: tuple[str, ...],
 ) -> Dataset:
     log, classes = ReadingLog(table), _classes(table, target) if settings.classifies else []
-    columns = pd.DataFrame({header.text: _numbers(log, header) for header in features})
+    inputs = {header.text: _numbers(log, header) for header in features}
     logged = settings.calc_type == "log_regression"
     observed = np.array(classes, dtype=object) if classes else _numbers(log, target, positive=logged)
     labels = _labels(table, task) if task else []
@@ -160,7 +159,7 @@ def _dataset(
     return Dataset(
         rows=np.array(table.rows),
         materials=None,
-        columns=columns,
+        inputs=inputs,
         target=observed,
         target_names=schema.targets,
         task="classification" if classes else "regression",
