@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +19,8 @@ from matlens.expressions.tree import Node, apply, constant
 from matlens.expressions.variables import Variable
 from matlens.state import from_state, to_state
 from matlens.units import Unit
+
+_NONE: Mapping[str, Variable] = MappingProxyType({})
 
 
 @dataclass(frozen=True, repr=False)
@@ -166,14 +169,18 @@ class Formula:
         parts[0] = before + parts[0]
         return [*parts[:-1], parts[-1] + after]
 
-    def to_state(self) -> State:
-        """Terms name their variables, which are given once. Field by field, each use would repeat them."""
+    def to_state(self, given: Mapping[str, Variable] = _NONE) -> State:
+        """Terms name their variables, which stand once: here, or among those ``given`` to :meth:`from_state` too."""
+
+        def is_given(variable: Variable) -> bool:
+            return given.get(variable.name) is variable or given.get(variable.name) == variable
+
         return {
-            "variables": to_state(self.variables),
+            "variables": [to_state(variable) for variable in self.variables if not is_given(variable)],
             "terms": [term.to_state() for term in self.terms],
             "coefficients": list(self.coefficients),
             "intercept": self.intercept,
-            "target": to_state(self.target),
+            "target": self.target.name if is_given(self.target) else to_state(self.target),
             "train_rmse": self.train_rmse,
             "standard_errors": list(self.standard_errors),
             "digits": self.digits,
@@ -183,13 +190,17 @@ class Formula:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "Formula":
-        variables = {variable.name: variable for variable in from_state(state["variables"], list[Variable])}
+    def from_state(cls, state: State, given: Mapping[str, Variable] = _NONE) -> "Formula":
+        variables = {
+            **given,
+            **{variable.name: variable for variable in from_state(state["variables"], list[Variable])},
+        }
+        target = state["target"]
         formula = cls(
             terms=tuple(Expression.from_state(term, variables) for term in state["terms"]),
             coefficients=tuple(map(float, state["coefficients"])),
             intercept=float(state["intercept"]),
-            target=from_state(state["target"], Variable),
+            target=given[target] if isinstance(target, str) else from_state(target, Variable),
             train_rmse=float(state["train_rmse"]),
             standard_errors=tuple(map(float, state["standard_errors"])),
             link=from_state(state.get("link", {}), Link),

@@ -40,11 +40,20 @@ class Discovery(Generic[Fitted]):
     notes: tuple[str, ...]
 
     def to_state(self) -> State:
-        variables = dict.fromkeys(variable for term in self.pool for variable in term.variables)
+        """The pool's variables and the targets are given once, for there may be thousands of formulas."""
+        used = (*(own.target for own in self.ranked[0][0]), *(v for term in self.pool for v in term.variables))
+        variables = {variable.name: variable for variable in used}
+
+        def states(descriptors: Sequence[tuple[Fitted, ...]]) -> list[list[State]]:
+            return [
+                [own.to_state(variables) if isinstance(own, Formula) else own.to_state() for own in tasks]
+                for tasks in descriptors
+            ]
+
         return vars(self) | {
-            "ranked": [[[formula.to_state() for formula in tasks] for tasks in size] for size in self.ranked],
-            "front": [[formula.to_state() for formula in tasks] for tasks in self.front],
-            "variables": to_state(list(variables)),
+            "ranked": list(map(states, self.ranked)),
+            "front": states(self.front),
+            "variables": to_state(list(variables.values())),
             "pool": [term.to_state() for term in self.pool],
             "pool_scores": list(self.pool_scores),
             "gains": list(self.gains),
@@ -55,10 +64,13 @@ class Discovery(Generic[Fitted]):
     def from_state(cls, state: State) -> "Discovery[Any]":
         def descriptors(states: Sequence[Sequence[State]]) -> Any:
             return tuple(
-                tuple((Boundary if "axes" in own else Formula).from_state(own) for own in tasks) for tasks in states
+                tuple(
+                    Boundary.from_state(own) if "axes" in own else Formula.from_state(own, variables) for own in tasks
+                )
+                for tasks in states
             )
 
-        variables = {variable.name: variable for variable in from_state(state["variables"], list[Variable])}
+        variables: dict[str, Variable] = {own.name: own for own in from_state(state["variables"], list[Variable])}
         found = cls(
             ranked=tuple(map(descriptors, state["ranked"])),
             front=descriptors(state["front"]),
@@ -79,7 +91,11 @@ def front_of(
 ) -> tuple[tuple[Any, ...], ...]:
     """The descriptors that no other beats in both complexity and error, simplest first."""
     front: list[tuple[Any, ...]] = []
-    for tasks in sorted(descriptors, key=lambda tasks: (tasks[0].complexity, error(tasks))):
-        if not front or error(tasks) < error(front[-1]) * (1 - 1e-9):
+    least = 0.0
+    for tasks, own in sorted(
+        ((tasks, error(tasks)) for tasks in descriptors), key=lambda p: (p[0][0].complexity, p[1])
+    ):
+        if not front or own < least * (1 - 1e-9):
             front.append(tasks)
+            least = own
     return tuple(front)

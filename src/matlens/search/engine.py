@@ -167,11 +167,8 @@ def _validated_size(
 
 
 def _fitted(space: Space, problem: Regression, outcome: Outcome, targets: Sequence[Variable]) -> Discovery[Formula]:
-    def formulas(terms: Terms) -> tuple[Formula, ...]:
-        return fit_formulas(space.nodes, problem, terms, targets)
-
-    ranked = tuple(tuple(map(formulas, size)) for size in outcome.ranked or [[()]])
-    others = [formulas(terms) for terms in outcome.front]
+    ranked = tuple(tuple(fit_formulas(space.nodes, problem, size, targets)) for size in outcome.ranked or [[()]])
+    others = fit_formulas(space.nodes, problem, outcome.front, targets)
 
     def error(tasks: tuple[Formula, ...]) -> float:
         return float(np.linalg.norm(problem.importance * [formula.train_rmse for formula in tasks]))

@@ -39,6 +39,8 @@ class Unit:
         return [symbol for symbol, _ in self.powers if measure_of(symbol) is None]
 
     def __mul__(self, other: "Unit") -> "Unit":
+        if not other.powers:
+            return self
         powers = dict(self.powers)
         for name, power in other.powers:
             powers[name] = powers.get(name, Fraction(0)) + power
@@ -48,7 +50,7 @@ class Unit:
         return Unit.of({name: power * exponent for name, power in self.powers})
 
     def __truediv__(self, other: "Unit") -> "Unit":
-        return self * other**-1
+        return self * other**-1 if other.powers else self
 
     def __bool__(self) -> bool:
         return bool(self.powers)

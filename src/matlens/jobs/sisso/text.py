@@ -14,6 +14,10 @@ WIDTH = 20
 RULE = "=" * 80
 
 _TEMPLATES = {"|-|": "abs({}-{})", "exp-": "exp(-{})"}
+_POWERS = 10.0 ** np.r_[0:110, -110:0]  # at the index of each exponent, negative ones too
+_DIGITS = (np.arange(10**4)[:, None] // [1000, 100, 10, 1] % 10 + ord("0")).astype(np.uint8).view("S4").ravel()
+_HEADS = np.array([b"0.%02d" % number for number in range(100)])
+_EXPONENTS = np.array([b"E%+03d" % number for number in range(-99, 100)])
 
 
 def expression_text(term: Expression) -> str:
@@ -54,16 +58,15 @@ def scientific_cells(values: NDArray[Any]) -> NDArray[np.uint8]:
     ordinary = (sizes > 1e-98) & (sizes < 1e98)
     sizes = np.where(ordinary, sizes, 0.1)
     exponents = np.floor(np.log10(sizes)).astype(np.int64) + 1
-    exponents += np.rint(sizes * 10.0 ** (10 - exponents)) >= 1e10
-    mantissas = np.rint(sizes * 10.0 ** (10 - exponents)).astype(np.int64) * ordinary
-    cells = np.empty((*values.shape, WIDTH), np.uint8)
-    cells[...] = np.frombuffer(b"    0.0000000000E+00", np.uint8)
-    cells[values < 0, 3] = ord("-")
-    cells[exponents < 0, 17] = ord("-")
-    for number, places in ((mantissas, range(15, 5, -1)), (np.abs(exponents), (19, 18))):
-        for place in places:
-            number, digit = np.divmod(number, 10)
-            cells[..., place] = digit + ord("0")
+    exponents += np.rint(sizes * _POWERS[10 - exponents]) >= 1e10
+    mantissas = np.rint(sizes * _POWERS[10 - exponents]).astype(np.int64) * ordinary
+    groups = np.empty((*values.shape, 5), "S4")  # "   -", "0.12", "3450", "0000" and "E+04"
+    groups[..., 0] = np.where(values < 0, b"   -", b"    ")
+    groups[..., 1] = _HEADS[mantissas // 10**8]
+    groups[..., 2] = _DIGITS[mantissas // 10**4 % 10**4]
+    groups[..., 3] = _DIGITS[mantissas % 10**4]
+    groups[..., 4] = _EXPONENTS[exponents + 99]
+    cells = groups.view(np.uint8)
     for index in map(tuple, np.argwhere(~ordinary & (values != 0))):
         cells[index] = np.frombuffer(f"{values[index]:{WIDTH}.9E}".encode(), np.uint8)
     return cells

@@ -30,12 +30,18 @@ class Fits(NamedTuple):
 
 def linear_fit(problem: Regression, columns: Floats) -> tuple[Floats, Floats]:
     """Each task's intercept, and its coefficients of shape (tasks, terms), for columns of shape (terms, rows)."""
+    intercepts, coefficients = linear_fits(problem, columns, np.arange(len(columns))[None])
+    return intercepts[0], coefficients[0]
+
+
+def linear_fits(problem: Regression, columns: Floats, subsets: Ints) -> tuple[Floats, Floats]:
+    """The same for each row of ``subsets``, which picks from the columns."""
     probe, error = problem.start
     projection = probe.project(columns)
-    fitted = fit_subsets(problem, projection.directions, np.arange(len(columns))[None]).coefficients[0]
-    lengths = np.where(projection.lengths > 0, projection.lengths, np.inf).T
+    fitted = fit_subsets(problem, projection.directions, subsets).coefficients
+    lengths = np.where(projection.lengths > 0, projection.lengths, np.inf)[subsets].mT
     coefficients = fitted * error / (lengths * problem.importance[:, None])
-    rest = problem.target - (problem.per_row(coefficients.T) * columns).sum(axis=0)
+    rest = problem.target - (problem.per_row(coefficients.mT) * columns[subsets]).sum(axis=1)
     return problem.per_task(problem.scale**2 * rest) * problem.settings.fit_intercept, coefficients
 
 
