@@ -6,9 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pandas as pd
 from jinja2 import ChoiceLoader, Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from latex2mathml.converter import convert
 from markupsafe import Markup, escape
@@ -17,6 +16,9 @@ from matlens import __version__
 from matlens.readers.tables.write import write_csv
 from matlens.runtime.files import replacing, write_text
 from matlens.wording import figure
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Mark(NamedTuple):
@@ -44,7 +46,7 @@ class Picture:
     width: float = 0.0
     marks: tuple[Mark, ...] = ()
     png: bytes | None = None
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    tables: "dict[str, pd.DataFrame]" = field(default_factory=dict)
 
     @property
     def address(self) -> str:

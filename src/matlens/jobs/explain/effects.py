@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from matlens.arrays import Bools, Floats, Ints
 from matlens.jobs.explain.bends import Bend, bends
 from matlens.jobs.explain.evidence import Fit, Neighbours, reaching
 from matlens.jobs.explain.slopes import Input, Slopes
 from matlens.jobs.explain.subject import Subject
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FEWEST_ROWS = 5
 CLEAR = ("raises", "lowers")
@@ -22,6 +24,8 @@ NEGLIGIBLE, _SMALL, _VAGUE = 0.05, 0.5, 0.8
 # An effect is mixed if a square or product of this size is found, and the mean slope is under this share of the usual.
 _BENT, _STEADY = 0.15, 0.5
 _SURE = 1.32  # from a 95% interval to one of 99%, since many effects are judged at once
+
+Row: TypeAlias = dict[str, Any]
 
 
 class Estimate(NamedTuple):
@@ -99,28 +103,22 @@ class Effects:
         places = [self.slopes.inputs[i].place for i in self.fillers]
         return np.array(places if self.subject.balance is None else [self.subject.balance], int)
 
-    def table(self) -> pd.DataFrame:
+    def table(self) -> list[Row]:
         """A row for each input, and for each class; see docs/reference/outputs.md. The weightiest come first."""
         slopes, parts = self.slopes, []
         for i, own in enumerate(slopes.inputs):
             if np.isfinite(slopes.values[i]).any():
                 parts += self._rows(i, own)
-        columns = ["input", "kind", "step", "class", "effect", "lower", "upper", "rows", "verdict", "weight"]
-        table = pd.DataFrame(parts) if parts else pd.DataFrame(columns=columns)
-        table = table.sort_values("weight", ascending=False, kind="stable", ignore_index=True)
-        return table.drop(columns=["weight"] + ["class"] * (not self.subject.classes))
+        return by_weight(parts)
 
-    def means(self) -> pd.DataFrame:
+    def means(self) -> list[Row]:
         """The effects alone, under ``input`` and ``class``. They need no look at the measurements."""
-        rows = [
+        return [
             {"input": own.axis.name, "class": label} | self.stated("effect", (own.step * mean,) * 3)
             for own, values in zip(self.slopes.inputs, self.slopes.values, strict=True)
             if np.isfinite(values).any()
             for label, mean in zip(self.subject.classes or [""], np.nanmean(values, axis=0), strict=True)
         ]
-        return pd.DataFrame(
-            rows, columns=["input", "class", "effect", *["factor"] * (self.subject.scale.kind == "log")]
-        )
 
     def stated(self, name: str, changes: tuple[float, float, float]) -> dict[str, float]:
         """A change on the scale, with its bounds, in the target's unit; on a log scale at a typical value."""
@@ -133,7 +131,7 @@ class Effects:
             found |= dict(zip([f"{prefix}factor{end}" for end in ("", " lower", " upper")], factors, strict=True))
         return found
 
-    def _rows(self, i: int, own: Input) -> list[dict[str, object]]:
+    def _rows(self, i: int, own: Input) -> list[Row]:
         subject, spread = self.subject, self.slopes.spread
         held = subject.holds(own.axis, subject.points)
         found = {"effect": self._mean(i)}
@@ -151,7 +149,9 @@ class Effects:
         weight = np.abs(found["effect"].model).max() * subject.points[:, own.place].std() * bool(verdicts)
         rows = []
         for k, label in enumerate(subject.classes or [""]):
-            row: dict[str, object] = {"input": own.axis.name, "kind": own.axis.kind, "step": step, "class": label}
+            row: Row = {"input": own.axis.name, "kind": own.axis.kind, "step": step} | (
+                {"class": label} if subject.classes else {}
+            )
             for name, estimate in found.items():
                 lower, upper = estimate.interval
                 row |= self.stated(name, (own.step * estimate.model[k], own.step * lower[k], own.step * upper[k]))
@@ -231,8 +231,10 @@ class Effects:
         )
         return self.neighbours.differences(first * second)[:, None]
 
-    def shape(self, i: int) -> pd.DataFrame:
+    def shape(self, i: int) -> "pd.DataFrame":
         """The accumulated local effect of Apley and Zhu: the mean slope of the rows around each value, summed up."""
+        import pandas as pd
+
         slopes, own = self.slopes, self.slopes.inputs[i]
         used = np.isfinite(slopes.values[i]).all(axis=1)
         low, high = own.window(slopes.points[used])
@@ -247,6 +249,19 @@ class Effects:
         counts = covers.sum(axis=1).astype(int)
         columns = {"value": own.axis.shown(edges), **dict(zip(names, totals.T, strict=True))}
         return pd.DataFrame(columns | {"rows": np.r_[counts[0], counts]})
+
+
+def by_weight(rows: list[Row]) -> list[Row]:
+    """The weightiest first, without their ``weight``."""
+    weights = np.array([row.pop("weight") for row in rows])
+    rows = aligned(rows)
+    return [rows[place] for place in np.argsort(-weights, kind="stable")]
+
+
+def aligned(rows: list[Row]) -> list[Row]:
+    """Each with the columns of all."""
+    blank = {name: np.nan for row in rows for name in row}
+    return [blank | row for row in rows]
 
 
 def _verdicts(found: dict[str, Estimate], unit: float) -> list[str]:

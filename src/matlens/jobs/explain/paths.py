@@ -13,7 +13,6 @@ from matlens.jobs.explain.closeness import nearby
 from matlens.jobs.explain.slopes import Input, donors_of
 from matlens.jobs.explain.start import Start, amounts_of, axes_named, element_named
 from matlens.jobs.explain.subject import N_ELEMENTS, Axis, Subject
-from matlens.models.registry import is_baseline
 from matlens.wording import shortened
 
 _POINTS = 101
@@ -55,7 +54,7 @@ class Curve:
 
 def curve(subject: Subject, path: Path) -> Curve:
     axis, near, table = path.axis, nearby(subject, path.points), subject.answers(path.points)
-    if rival := rival_of(subject):
+    if rival := subject.rival:
         other = subject.asking(rival).answers(path.points)
         table = table.join(other.filter(regex="^(prediction|probability )").add_prefix(f"{rival} "))
     table["has data"] = near.has_data
@@ -72,13 +71,6 @@ def curve(subject: Subject, path: Path) -> Curve:
     near.table.insert(0, header, places)
     conditions = subject.conditions_of(path.points[0], axis.column.header if axis and axis.column else "")
     return Curve(path.title, header, conditions, bool(axis and axis.logarithmic), table, near.table, rival)
-
-
-def rival_of(subject: Subject) -> str:
-    """The model to show beside this one."""
-    names = ["formula"] if subject.model != "formula" else ["ensemble", *subject.predictor.models]
-    others = (name for name in names if name in subject.predictor.models and name != subject.model)
-    return next((name for name in others if not is_baseline(name) and not subject.asking(name).lacks_compositions), "")
 
 
 def read_path(start: Start, text: str) -> Path:

@@ -7,18 +7,17 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from matlens.jobs.explain.alloy import Account
 from matlens.jobs.explain.effects import CLEAR
-from matlens.jobs.explain.paths import Curve
 from matlens.jobs.explain.subject import Subject
-from matlens.jobs.explain.triangles import Triangle
 from matlens.models.registry import model_title
 from matlens.wording import figure, listed
 
 if TYPE_CHECKING:
+    from matlens.jobs.explain.alloy import Account
     from matlens.jobs.explain.findings import TaskFindings
+    from matlens.jobs.explain.paths import Curve
+    from matlens.jobs.explain.triangles import Triangle
 
 CAUTION = "All this describes the model, and shows no cause: whatever was not recorded may lie behind a trend."
 
@@ -55,12 +54,16 @@ def times(factor: float) -> str:
 
 def change(subject: Subject, row: Any, name: str = "effect") -> str:
     """One figure of a table's row: a factor on a log scale, points of a probability, or else in the target's unit."""
-    if pd.isna(row[name]):
+    if _is_missing(row[name]):
         return ""
     factor = name.replace("effect", "factor") if name.endswith("effect") else "factor"
     if factor in row:
         return times(row[factor])
     return f"{signed(100 * row[name], 2)} points" if subject.classes else f"{signed(row[name])} {subject.unit}".rstrip()
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and np.isnan(value))
 
 
 def bounds(subject: Subject, row: Any) -> str:
@@ -84,20 +87,19 @@ def expense(subject: Subject) -> str:
 
 
 def on_effects(found: "TaskFindings") -> Iterator[str]:
-    subject, table, title = found.subject, found.effects, model_title(found.subject.model)
+    subject, title = found.subject, model_title(found.subject.model)
     if subject.task in subject.predictor.unskilled.get(subject.model, ()):
         yield f"In validation {title} predicted {subject.quantity} no better than guessing, so trust none of this."
-    clear = table[table["verdict"].isin(CLEAR)]
-    if clear.empty:
+    if not any(row["verdict"] in CLEAR for row in found.rows):
         yield f"In {title}, no input has an effect on {subject.quantity} that the measurements bear out."
     opening = f"In {title}, the"
     for label in subject.classes[:6] or [""]:
-        own = clear[clear["class"] == label] if label else clear
+        own = [row for row in found.rows if not label or row["class"] == label]
         what = f"probability of {label}" if label else f"predicted {subject.quantity}"
         parts = [
-            f"{verb} with " + _joined([_effect(subject, row) for row in rows.to_dict("records")])
+            f"{verb} with " + _joined([_effect(subject, row) for row in rows])
             for verdict, verb in zip(CLEAR, ("rises", "falls"), strict=True)
-            if len(rows := own[own["verdict"] == verdict].head(2 if label else 3))
+            if (rows := [row for row in own if row["verdict"] == verdict][: 2 if label else 3])
         ]
         if parts:
             yield f"{opening} {what} {'; it '.join(parts)}."
@@ -115,7 +117,9 @@ def on_effects(found: "TaskFindings") -> Iterator[str]:
 
 def _on_the_rest(found: "TaskFindings") -> Iterator[str]:
     subject = found.subject
-    verdicts = found.effects.groupby("input", sort=False)["verdict"].agg(set)
+    verdicts: dict[str, set[str]] = {}
+    for row in found.rows:
+        verdicts.setdefault(row["input"], set()).add(row["verdict"])
     idle = [name for name, own in verdicts.items() if own <= {"none", "none of its own"}]
     if diluting := sorted(name for name in idle if "none of its own" in verdicts[name] or name in found.fillers):
         yield f"No effect of their own shows for {listed(diluting)}: more of one only dilutes the elements that matter."
@@ -157,7 +161,7 @@ def on_rival(found: "TaskFindings") -> str:
     return f"Beside {title}, {other} gives {'; '.join(parts)}."
 
 
-def on_account(subject: Subject, found: Account) -> Iterator[str]:
+def on_account(subject: Subject, found: "Account") -> Iterator[str]:
     answer, name = found.answer, found.name or "this row"
     where, title = f" ({found.conditions})" * bool(found.conditions), model_title(subject.model)
     if subject.classes:
@@ -180,21 +184,21 @@ def on_account(subject: Subject, found: Account) -> Iterator[str]:
         yield f"Of the small changes, {row['change']} {goal} most ({change(subject, row, 'gain')})."
 
 
-def start_name(subject: Subject, found: Account) -> str:
+def start_name(subject: Subject, found: "Account") -> str:
     kind = "compound" if subject.compounds else "alloy" if subject.has_elements else "row"
     return found.against or f"the average {kind}"
 
 
 def part_name(row: Any) -> str:
     """An input that contributes, with its value."""
-    if pd.isna(row["to"]):
+    if _is_missing(row["to"]):
         return str(row["input"])
     if row["unit"] in ("at.%", "wt%") and row["to"] == 0:
         return f"no {row['input']}"
     return f"{row['input']} at {row['to']:.4g} {row['unit']}".rstrip()
 
 
-def on_curve(subject: Subject, curve: Curve) -> str:
+def on_curve(subject: Subject, curve: "Curve") -> str:
     table = curve.table[curve.table["prediction"].notna()]
     where = ", ".join(filter(None, [curve.title, curve.conditions]))
     lead = f"For {where}, along {curve.header}" if where else f"Along {curve.header}"
@@ -226,7 +230,7 @@ def _stretches(labels: list[str], places: list[str]) -> str:
     return "mostly " * (len(texts) < len(runs)) + listed(texts, 5)
 
 
-def on_triangle(subject: Subject, found: Triangle) -> str:
+def on_triangle(subject: Subject, found: "Triangle") -> str:
     table = found.table[found.table["prediction"].notna()]
     where = "; ".join(filter(None, [found.held, found.conditions]))
     lead = f"On the {'-'.join(found.corners)} map{f' ({where})' * bool(where)}"

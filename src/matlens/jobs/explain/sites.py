@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from matlens.arrays import Floats, Ints
 from matlens.features.sites.surroundings import Surroundings
 from matlens.jobs.explain.compounds import measured_sites, site_rows
-from matlens.jobs.explain.effects import FEWEST_ROWS, NEGLIGIBLE, Effects, Estimate
+from matlens.jobs.explain.effects import FEWEST_ROWS, NEGLIGIBLE, Effects, Estimate, Row, by_weight
 from matlens.jobs.explain.subject import Subject
 
 _MOST_ROWS, _SMALL, _RIDGE, _TIED = 3000, 0.15, 1e-8, 0.2
@@ -33,7 +32,7 @@ class _Occupants(NamedTuple):
     charges: Floats
 
 
-def site_effects(effects: Effects) -> pd.DataFrame:
+def site_effects(effects: Effects) -> list[Row]:
     """As ``Effects.table``. Each is measured from the site's average occupant."""
     subject, table = effects.subject, []
     rows = np.sort(np.random.default_rng(0).permutation(len(subject.points))[:_MOST_ROWS])
@@ -46,10 +45,7 @@ def site_effects(effects: Effects) -> pd.DataFrame:
             row = {"input": name, "kind": "site", "step": step} | ({"class": label} if label else {})
             stated = effects.stated("effect", (estimate.model[k], lower[k], upper[k]))
             table.append({**row, **stated, "rows": count, "verdict": verdicts[k], "weight": weight})
-    if not table:
-        return pd.DataFrame()
-    ordered = pd.DataFrame(table).sort_values("weight", ascending=False, kind="stable", ignore_index=True)
-    return ordered.drop(columns="weight")
+    return by_weight(table)
 
 
 def _estimates(subject: Subject, rows: Ints, found: _Occupants) -> Iterator[tuple[str, int, str, Estimate]]:

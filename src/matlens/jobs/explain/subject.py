@@ -3,27 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
-import pandas as pd
 
 from matlens.arrays import Bools, Floats, Ints
 from matlens.errors import InputError
 from matlens.evaluation.domain import Domain
 from matlens.features.columns import Column
 from matlens.features.rows import Rows
-from matlens.features.sites.compounds import CompoundSites
-from matlens.features.sites.surroundings import Surroundings
 from matlens.features.vocabulary import values_of
 from matlens.folds import equal_rows
 from matlens.materials.elements import SYMBOLS, atomic_masses
 from matlens.materials.material import Material
+from matlens.models.registry import is_baseline
 from matlens.readers.dataset import Records
 from matlens.storage.predictor import Predictor
 from matlens.targets.scale import Scale
 from matlens.units import split_header
 from matlens.wording import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from matlens.features.sites.compounds import CompoundSites
+    from matlens.features.sites.surroundings import Surroundings
 
 N_ELEMENTS = len(SYMBOLS)
 
@@ -126,15 +130,14 @@ class Subject:
         return self.predictor.features.from_structures
 
     @property
-    def compounds(self) -> CompoundSites | None:
-        found = self.predictor.features.families.get("compounds")
-        return found if isinstance(found, CompoundSites) else None
+    def compounds(self) -> "CompoundSites | None":
+        return cast("CompoundSites | None", self.predictor.features.families.get("compounds"))
 
     @property
     def by_sites(self) -> bool:
         """Whether the elements' effects are those of each on each site."""
-        around = self.predictor.features.families.get("surroundings")
-        return self.compounds is not None or (isinstance(around, Surroundings) and around.counts_elements)
+        around = cast("Surroundings | None", self.predictor.features.families.get("surroundings"))
+        return self.compounds is not None or (around is not None and around.counts_elements)
 
     @property
     def basis(self) -> str:
@@ -227,6 +230,8 @@ class Subject:
         features, tasks = self.predictor.features, np.full(len(points), self.task) if self.task else None
         if self.has_elements:
             cells = {header: _cells(axes, points) for header, axes in self.columns.items()}
+            import pandas as pd
+
             return features.transform_fractions(self.fractions(points), pd.DataFrame(cells, range(len(points))), tasks)
         values = points.copy()
         for axis in self.axes:
@@ -242,6 +247,8 @@ class Subject:
 
     def rows_of(self, materials: Sequence[Material], points: Floats) -> Rows:
         """Other materials as a model takes them, under the conditions of some points."""
+        import pandas as pd
+
         cells = {header: _cells(axes, points) for header, axes in self.columns.items()}
         records = Records.of(materials, pd.DataFrame(cells, range(len(points))))
         tasks = np.full(len(points), self.task) if self.task else None
@@ -261,11 +268,13 @@ class Subject:
             outputs[part] = model.predict(rows).outputs.reshape(len(rows), -1)
         return np.where(np.isfinite(outputs), self.scale.forward(outputs), np.nan)
 
-    def answers(self, points: Floats) -> pd.DataFrame:
+    def answers(self, points: Floats) -> "pd.DataFrame":
         """For each point, the ``prediction`` with its interval or the classes' probabilities, and any ``warning``."""
         return self.answers_to(self.rows(points))
 
-    def answers_to(self, rows: Rows) -> pd.DataFrame:
+    def answers_to(self, rows: Rows) -> "pd.DataFrame":
+        import pandas as pd
+
         prediction = self.predictor.estimate(rows, self.model)
         frame = pd.DataFrame(prediction.columns())
         if self.classes:
@@ -279,6 +288,13 @@ class Subject:
 
     def asking(self, model: str) -> "Subject":
         return replace(self, model=model)
+
+    @property
+    def rival(self) -> str:
+        """The model to show beside this one; "" if there is none."""
+        names = ["formula"] if self.model != "formula" else ["ensemble", *self.predictor.models]
+        others = (name for name in names if name in self.predictor.models and name != self.model)
+        return next((name for name in others if not is_baseline(name) and not self.asking(name).lacks_compositions), "")
 
     def holds(self, axis: Axis, points: Floats) -> Bools:
         """The points that have some of an element, or are in a category. All have a number."""
@@ -302,8 +318,10 @@ class Subject:
         ]
         return listed(texts + ["typical values"] * (len(texts) < len(axes)), _MOST_NAMED + 2)
 
-    def measured(self, rows: Ints) -> pd.DataFrame:
+    def measured(self, rows: Ints) -> "pd.DataFrame":
         """Some measurements: ``row`` in the data, ``name``, ``conditions`` and ``observed``."""
+        import pandas as pd
+
         domain = self.domain
         return pd.DataFrame(
             {

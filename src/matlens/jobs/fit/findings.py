@@ -1,9 +1,9 @@
 """What a fit found. The terminal, ``results.json`` and the report all render this one record."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from matlens.evaluation.calibration import Calibrated, Coverage
 from matlens.evaluation.scores import arrangements, standard_error
@@ -17,6 +17,9 @@ from matlens.jobs.fit.forms import FAVOUR
 from matlens.jobs.fit.formulas import ByTask, FormulaFindings
 from matlens.jobs.fit.plan import FitPlan
 from matlens.readers.dataset import Dataset
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -154,12 +157,14 @@ class FitFindings:
         conditions = (f"{name} = {v:g}" if isinstance(v, float) else f"{name} = {v}" for name, v in cells)
         return self.dataset.materials[position].name, ", ".join(conditions)
 
-    def arrangements(self, model: str, validation: Validation) -> pd.DataFrame:
+    def arrangements(self, model: str, validation: Validation) -> "pd.DataFrame":
         """Held-out structures that share their composition with another, for a plot of arrangements.
 
         The columns are ``composition`` (its formula), ``group`` (a label that also tells conditions and tasks
         apart), ``task``, ``observed`` and ``predicted``. There are no rows unless the data are structures.
         """
+        import pandas as pd
+
         held = validation.held_out
         if not held.from_structures or held.target.labels is not None or self.dataset.materials is None:
             return pd.DataFrame(columns=["composition", "group", "task", "observed", "predicted"])
@@ -176,15 +181,19 @@ class FitFindings:
         )
         return frame[frame["group"].duplicated(keep=False)]
 
-    def heldout(self) -> pd.DataFrame:
+    def heldout(self) -> "pd.DataFrame":
         """The content of ``heldout.csv``: the split asked for and any hold-out set, in row order."""
+        import pandas as pd
+
         shown = [v for v in self.validations if v is self.validations[0] or v.split.kind == "holdout"]
         frame = pd.concat(map(heldout_of, shown)).sort_values("row", kind="stable", ignore_index=True)
         return frame if (frame["undefined"] != "").any() else frame.drop(columns="undefined")
 
 
-def heldout_of(validation: Validation) -> pd.DataFrame:
+def heldout_of(validation: Validation) -> "pd.DataFrame":
     """One split's held-out predictions. ``undefined`` names the models for which the mean stands in."""
+    import pandas as pd
+
     held = validation.held_out
     frame = pd.DataFrame(
         {

@@ -5,7 +5,7 @@ from pathlib import Path
 from matlens.evaluation.correlation import mean_correlation
 from matlens.jobs.explain import remarks as explain_remarks
 from matlens.jobs.explain.findings import TaskFindings
-from matlens.jobs.explain.run import main_effects
+from matlens.jobs.explain.main_effects import main_effects
 from matlens.jobs.explain.subject import Subject
 from matlens.jobs.fit.caveats import of_one_composition
 from matlens.jobs.fit.disagreement import disagreements

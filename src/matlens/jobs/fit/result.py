@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from matlens.expressions.formula import Formula
 from matlens.expressions.law import Law
 from matlens.jobs.fit.findings import FitFindings
@@ -19,6 +17,8 @@ from matlens.search.classify.boundary import Boundary
 from matlens.storage.predictor import MODEL_FILE
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from matlens.jobs.explain.findings import Explanation
     from matlens.jobs.lattice.calculator import ModelCalculator
 
@@ -61,7 +61,7 @@ class Result:
         """The chosen formula: a law, the sum of the chosen size, or your own form if nothing found beats it."""
         return next(iter(self.findings.chosen_formulas.values()), None)
 
-    def predict(self, rows: Any, model: str | None = None) -> pd.DataFrame:
+    def predict(self, rows: Any, model: str | None = None) -> "pd.DataFrame":
         """New rows with their predictions; ``predictor.predict`` has more choices."""
         return self.predictor.predict(rows, model)
 
@@ -105,6 +105,8 @@ class Result:
 
     def _repr_html_(self) -> str:
         from html import escape
+
+        import pandas as pd
 
         paragraphs = "".join(f"<p>{escape(line)}</p>" for line in repr(self).splitlines())
         frames = {task: pd.DataFrame(scores).T for task, scores in self.task_scores.items()}

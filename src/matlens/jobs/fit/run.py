@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from matlens.arrays import Floats, State
 from matlens.errors import InputError
@@ -172,6 +171,8 @@ def _over_tasks(validation: Validation, model: str, measure: Literal["losses", "
     held = validation.held_out
     if not validation.task_scores or held.target.labels:
         return np.asarray(getattr(validation.scores[model], measure))
+    import pandas as pd
+
     squares = pd.Series(held.misses(validation.predictions[model])[1] ** 2)
     by_task = squares.groupby([validation.folds, held.tasks]).mean()
     return np.asarray(np.sqrt(by_task.groupby(level=0).mean()))
