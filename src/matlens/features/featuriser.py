@@ -10,16 +10,13 @@ from numpy.typing import NDArray
 from matlens.arrays import Floats
 from matlens.errors import InputError
 from matlens.expressions.variables import Variable, variable_of, with_distinct_names
-from matlens.features.blocks.choice import choose_features
 from matlens.features.blocks.feature_set import FeatureSet, FeatureValues
 from matlens.features.blocks.settings import FeatureSettings, as_list
 from matlens.features.clusters.features import ClusterFeatures
 from matlens.features.columns import Column, plan_columns
 from matlens.features.family import Families, Offer
-from matlens.features.geometry.variety import for_blocks
 from matlens.features.library import Library
 from matlens.features.naming import Naming
-from matlens.features.property_tables import read_properties
 from matlens.features.rows import Rows
 from matlens.features.vocabulary import Vocabulary, values_of
 from matlens.materials.blocks import Blocks
@@ -56,8 +53,13 @@ class Featuriser:
         schema = records.schema if isinstance(records, Dataset) else Schema()
         own: dict[str, Property] = {}
         if records.materials is not None:
+            from matlens.features.property_tables import read_properties
+
             own = read_properties(as_list(self.settings.tables), notes)
             n_before = len(notes)
+            from matlens.features.blocks.choice import choose_features
+            from matlens.features.geometry.variety import for_blocks
+
             blocks = choose_features(*for_blocks(records.materials, self.settings, own), own, notes)
             on_blocks = slice(n_before, len(notes))
             library = Library({**shipped_properties(), **own, **blocks.properties})

@@ -14,7 +14,6 @@ from matlens.features.library import Library
 from matlens.features.naming import Naming
 from matlens.features.vocabulary import Vocabulary, values_of
 from matlens.folds import equal_rows, joined_groups
-from matlens.materials.composition.grouping import alloy_labels
 from matlens.materials.structure.lattice_names import NO_STRUCTURE
 from matlens.targets import Target, Values
 
@@ -92,6 +91,8 @@ class Rows:
         self, target: Target, observed: NDArray[Any], weights: Floats | None = None, groups: Ints | None = None
     ) -> "Rows":
         """The rows with their measurements. ``groups`` says which are one material, if the features cannot."""
+        from matlens.materials.composition.grouping import alloy_labels
+
         if groups is not None or self.fractions is None:
             compositions = systems = equal_rows(self.values) if groups is None else groups
         else:  # a typed composition may be rounded, and counted atoms never are

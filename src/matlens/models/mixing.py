@@ -8,8 +8,6 @@ import numpy as np
 from matlens.arrays import Bools, Floats
 from matlens.features.rows import Rows
 from matlens.materials.elements import SYMBOLS
-from matlens.models.clusters.ends import SAME, ZERO, end_fractions, pure_ends
-from matlens.models.clusters.model import ClusterModel
 from matlens.models.model import Model, fractions_in
 
 _RELATIVE = re.compile(r"mix|excess|formation|(?<![a-z])e?_?form(?![a-z])", re.IGNORECASE)
@@ -40,6 +38,8 @@ class ZeroEnds:
         """
         if not _is_relative(rows, task, references):
             return None
+        from matlens.models.clusters.ends import SAME
+
         marks, is_zero = _marks(rows), zero_by_definition(rows, task, references)
         measured = np.unique(marks[is_zero], axis=0)
         is_far = np.abs(rows.observed) > SAME * np.ptp(rows.observed)
@@ -59,6 +59,8 @@ def zero_by_definition(rows: Rows, task: str, references: Floats) -> Bools:
     """Which of one task's rows are pure elements or references, and zero as a mixing or formation energy must be."""
     if not _is_relative(rows, task, references):
         return np.zeros(len(rows), bool)
+    from matlens.models.clusters.ends import ZERO
+
     is_end = (fractions_in(rows).max(axis=1) > 1 - _ROUNDING) | _among(fractions_in(rows), references)
     return np.asarray(is_end & (np.abs(rows.observed) <= ZERO * np.ptp(rows.observed)))
 
@@ -72,6 +74,9 @@ def _is_relative(rows: Rows, task: str, references: Floats) -> bool:
 def _of_lattice(rows: Rows, expansion: Model | None) -> Floats:
     if rows.clusters is None or rows.on_lattice is None or rows.correlations is None:
         return np.zeros((0, len(SYMBOLS)))
+    from matlens.models.clusters.ends import end_fractions, pure_ends
+    from matlens.models.clusters.model import ClusterModel
+
     ends = pure_ends(rows.clusters)
     marks = np.hstack([end_fractions(rows.clusters.lattice), ends])
     if not isinstance(expansion, ClusterModel):

@@ -13,7 +13,6 @@ from latex2mathml.converter import convert
 from markupsafe import Markup, escape
 
 from matlens import __version__
-from matlens.readers.tables.write import write_csv
 from matlens.runtime.files import replacing, write_text
 from matlens.wording import figure
 
@@ -72,6 +71,8 @@ def macros(package: str, template: str) -> Any:
 
 
 def _save(picture: Picture, folder: Path) -> None:
+    from matlens.readers.tables.write import write_csv
+
     for suffix, content in {"svg": picture.svg, "png": picture.png}.items():
         if content:
             with replacing(folder / f"{picture.name}.{suffix}") as temporary:

@@ -22,18 +22,18 @@ from matlens.models.mixing import ZeroEnds
 from matlens.models.preparation.limits import beyond
 from matlens.models.recipe import FittedModel
 from matlens.readers.dataset import Records
-from matlens.readers.new_rows import NewRows, read_new
 from matlens.readers.schema import Schema
-from matlens.readers.tables.table import Table, is_frame
 from matlens.state import from_state, to_state
 from matlens.storage.cells import TOTAL, Cells
 from matlens.storage.model_file import read_model_file, write_model_file
-from matlens.storage.trial import tried
 from matlens.targets import Prediction, Target, ValuePrediction
 from matlens.targets.distribution import LEVEL, Uncertainty
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from matlens.readers.new_rows import NewRows
+    from matlens.readers.tables.table import Table
 
 MODEL_FILE = "model.matlens"
 
@@ -122,6 +122,8 @@ class Predictor:
         """
         import pandas as pd
 
+        from matlens.readers.tables.table import is_frame
+
         asked: dict[str, Any] = {"n_terms": n_terms, "rank": rank, "level": level, "above": above, "below": below}
         new, results = self.results(rows, model, **asked, **reading)
         frame = rows if is_frame(rows) else new.frame
@@ -139,8 +141,10 @@ class Predictor:
         above: float | None = None,
         below: float | None = None,
         **reading: Any,
-    ) -> tuple[NewRows, Columns]:
+    ) -> "tuple[NewRows, Columns]":
         """What :meth:`predict` joins into a data frame: the rows as they were read, and the columns that it adds."""
+        from matlens.readers.new_rows import read_new
+
         choice = self._asking(self._choice(model, n_terms, rank), level, {"above": above, "below": below})
         new = read_new(rows, self.schema, accepts_compositions=self.features.accepts_compositions, **reading)
         for advice in filter(None, (family.advice for family in self.features.families)):
@@ -226,7 +230,7 @@ class Predictor:
             signals["doubt"] = model.doubt(rows)
         return error.spread(signals, len(rows))
 
-    def _results(self, new: NewRows, records: Records, choice: "_Choice") -> Columns:
+    def _results(self, new: "NewRows", records: Records, choice: "_Choice") -> Columns:
         chunks = (
             records.take(slice(start, start + _ROWS_PER_CHUNK)) for start in range(0, len(records), _ROWS_PER_CHUNK)
         )
@@ -285,6 +289,8 @@ def load(path: str | os.PathLike[str], only: str | None = None) -> Predictor:
         only: The one model to restore, or "" for the best. If the file has no such model, all are restored.
     """
 
+    from matlens.storage.trial import tried
+
     def restored(state: State) -> Predictor:
         if only is not None and (name := only or state["best"]) in state["models"]:
             state = state | {"models": {name: state["models"][name]}, "best": name}
@@ -293,7 +299,7 @@ def load(path: str | os.PathLike[str], only: str | None = None) -> Predictor:
     return read_model_file(Path(path, MODEL_FILE) if Path(path).is_dir() else path, restored)
 
 
-def beside(table: Table, results: Columns) -> list[tuple[str, Any]]:
+def beside(table: "Table", results: Columns) -> list[tuple[str, Any]]:
     """The input's columns, of which one that is named like a result is marked as the input's; and then the results."""
     typed = [(_MARKED.format(header) if header in results else header, own) for header, own in table.cells.items()]
     return [*typed, *results.items()]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from matlens.cli.terminal import heading, say, show_table
 from matlens.evaluation.scores import Score
@@ -15,12 +16,14 @@ from matlens.expressions.variables import variable_of
 from matlens.jobs.fit.findings import FitFindings
 from matlens.jobs.fit.formulas import ByTask, FormulaFindings
 from matlens.jobs.fit.plan import FitPlan
-from matlens.jobs.fit.reading import TermReading
 from matlens.jobs.fit.remarks import cost_notes, plan_notes, run_notes
 from matlens.jobs.fit.usable import SUSPECT, suspect_notes
 from matlens.jobs.fit.verdict import verdict
 from matlens.search.classify.boundary import Boundary
 from matlens.wording import counted, figure
+
+if TYPE_CHECKING:
+    from matlens.jobs.fit.reading import TermReading
 
 _LABELS = {
     "factor": "error factor",
@@ -126,7 +129,7 @@ def _show_formula(found: FormulaFindings) -> None:
     say(*(found.reading.remarks if found.reading else ()))
 
 
-def _show_terms(formula: Formula, readings: Sequence[TermReading]) -> None:
+def _show_terms(formula: Formula, readings: "Sequence[TermReading]") -> None:
     unit = "" if formula.link else f" {formula.target.unit}".rstrip()
     for i, (reading, coefficient) in enumerate(zip(readings, formula.coefficients, strict=True)):
         value = f"{'+' * (coefficient > 0)}{figure(coefficient)} ± {figure(formula.standard_errors[i], 2)}"

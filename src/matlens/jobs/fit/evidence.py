@@ -12,7 +12,6 @@ from matlens.evaluation.splits import Split
 from matlens.evaluation.validation import Validation
 from matlens.jobs.fit.formulas import Contender, FormulaFindings, Recurrence, Size
 from matlens.jobs.fit.plan import FitPlan
-from matlens.jobs.fit.reading import reading_of
 from matlens.models.formula.model import LAW, FormulaModel
 from matlens.models.recipe import FittedModel
 from matlens.runtime import current
@@ -44,6 +43,8 @@ def formula_findings(
     if model.account and not model.by_law:
         crossed = [own.outcomes["formula"] for own in validations[:1] if own.split is not plan.holdout]
         folds = [outcome["quantities"] for own in crossed for outcome in own if "quantities" in outcome]
+        from matlens.jobs.fit.reading import reading_of
+
         reading = reading_of(model.account, dict(zip(model.tasks, model.descriptor, strict=True)), rows, folds)
     chosen_by = "search" if model.account and chosen_by == "folds" else chosen_by
     return FormulaFindings(

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from matlens.arrays import Floats, State
-from matlens.features.clusters.naming import lattice_in_words, orbit_names, sublattice_letters
-from matlens.features.clusters.orbits import ORDERS
-from matlens.models.clusters.model import ClusterModel
 from matlens.models.recipe import FittedModel
 from matlens.wording import counted
 
 if TYPE_CHECKING:
+    from matlens.models.clusters.model import ClusterModel
     from matlens.report.page import Picture
 
 _MOST_SHOWN = 12
@@ -54,7 +52,7 @@ class Expansion(NamedTuple):
 
     task: str
     unit: str
-    model: ClusterModel
+    model: "ClusterModel"
     orbits: list[OrbitFinding]
 
     @property
@@ -62,6 +60,9 @@ class Expansion(NamedTuple):
         return sorted((own for own in self.orbits if own.order > 1), key=lambda own: -own.reach)[:_MOST_SHOWN]
 
     def sentences(self) -> list[str]:
+        from matlens.features.clusters.naming import lattice_in_words
+        from matlens.features.clusters.orbits import ORDERS
+
         model, parts = self.model, []
         for order in range(2, len(ORDERS) + 1):
             if used := [own.edges[0] for own in self.orbits if own.order == order]:
@@ -105,11 +106,15 @@ class Expansion(NamedTuple):
 def expansions_of(fitted: FittedModel | None) -> tuple[Expansion, ...]:
     if fitted is None:
         return ()
+    from matlens.models.clusters.model import ClusterModel
+
     parts = ((task, own) for task, own in fitted.parts.items() if isinstance(own, ClusterModel))
     return tuple(Expansion(task, str(fitted.target.variables[task].unit), own, _orbits(own)) for task, own in parts)
 
 
-def _orbits(model: ClusterModel) -> list[OrbitFinding]:
+def _orbits(model: "ClusterModel") -> list[OrbitFinding]:
+    from matlens.features.clusters.naming import orbit_names, sublattice_letters
+
     space, lattice, found = model.space, model.lattice, []
     letters = sublattice_letters(lattice)
     for (orbit, places), name, edges, table in zip(space, orbit_names(space), space.edges, model.tables, strict=True):
@@ -136,6 +141,7 @@ def _orbits(model: ClusterModel) -> list[OrbitFinding]:
 
 
 def expansion_picture(expansion: Expansion, name: str) -> "Picture":
+    from matlens.features.clusters.orbits import ORDERS
     from matlens.report.figures import COLOURS, GREY, panels, picture, scatter
 
     orders = sorted({own.order for own in expansion.orbits} - {1})

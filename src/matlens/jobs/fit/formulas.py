@@ -1,6 +1,7 @@
 """What a formula search found, with the evidence that a scientist needs to believe it."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from matlens.arrays import Floats
 from matlens.evaluation.correlation import correlations
@@ -8,8 +9,10 @@ from matlens.evaluation.scores import Score
 from matlens.expressions.expression import Expression
 from matlens.expressions.formula import Formula
 from matlens.expressions.law import Law
-from matlens.jobs.fit.reading import Reading
 from matlens.search.classify.boundary import Boundary
+
+if TYPE_CHECKING:
+    from matlens.jobs.fit.reading import Reading
 
 ByTask = dict[str, Formula | Boundary | Law]
 """One set of terms with its coefficients for each task. Data with one task have it under the name ""."""
@@ -113,7 +116,7 @@ class FormulaFindings:
     notes: tuple[str, ...]
     law: Size | None = None
     by_law: bool = False
-    reading: Reading | None = None
+    reading: "Reading | None" = None
 
     @property
     def chosen(self) -> Size:

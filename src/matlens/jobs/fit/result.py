@@ -12,7 +12,6 @@ from matlens.jobs.fit.results_file import results_of
 from matlens.jobs.fit.verdict import verdict
 from matlens.jobs.output import staging, write_results
 from matlens.jobs.predictor import Predictor
-from matlens.readers.tables.write import write_csv
 from matlens.search.classify.boundary import Boundary
 from matlens.storage.predictor import MODEL_FILE
 
@@ -95,6 +94,8 @@ class Result:
         write_report(self.findings, self.predictor, folder / "report.html", figures=folder / FIGURES)
         self.save(folder / MODEL_FILE)
         if self.findings.validations:
+            from matlens.readers.tables.write import write_csv
+
             write_csv(self.findings.heldout(), folder / "heldout.csv")
         write_results(results_of(self.findings), folder)
 

@@ -7,7 +7,6 @@ import numpy as np
 from matlens.arrays import Ints
 from matlens.features.rows import Rows, near_equal_rows
 from matlens.folds import equal_rows
-from matlens.models.clusters.computed import labels_of
 from matlens.wording import figure
 
 _NEGLIGIBLE = 0.005  # of the target's standard deviation
@@ -51,6 +50,8 @@ def find_twins(rows: Rows) -> dict[str, list[Twins]]:
         part = rows.take(own & (rows.sides == 0))
         labels: dict[str, Ints] = {"features": np.column_stack([near_equal_rows(part.values)])} if len(part) else {}
         if labels and part.correlations is not None:
+            from matlens.models.clusters.computed import labels_of
+
             labels["clusters"] = np.column_stack([labels["features"], labels_of(part.correlations)[1]])
         for name, keys in labels.items():
             found[name] += filter(None, [Twins.among(part, equal_rows(keys), task)])

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from matlens.errors import InputError, unknown
 from matlens.expressions.grammar import Depth
@@ -14,24 +15,24 @@ from matlens.jobs.fit.run import run
 from matlens.jobs.output import staging
 from matlens.jobs.sisso.files import SIGNATURE, SISSO_FILES, write_sisso_files
 from matlens.jobs.sisso.given import AsGiven
-from matlens.jobs.sisso.plus.files import PLUS_FILES, SUMMARY, write_plus_files
-from matlens.jobs.sisso.plus.plan import plan_plus_job
 from matlens.readers.sisso.folder import read_any_job
 from matlens.readers.sisso.job import SissoJob
-from matlens.readers.sisso.plus.job import PlusJob
 from matlens.readers.sisso.settings import SissoInput
 from matlens.search.settings import SearchSettings
 from matlens.units import Unit
+
+if TYPE_CHECKING:
+    from matlens.readers.sisso.plus.job import PlusJob
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SissoResult(Result):
     """A finished job: a :class:`Result` that also writes the files of the program that the job was made for."""
 
-    job: SissoJob | PlusJob
+    job: "SissoJob | PlusJob"
 
     @classmethod
-    def of(cls, job: SissoJob | PlusJob, result: Result) -> "SissoResult":
+    def of(cls, job: "SissoJob | PlusJob", result: Result) -> "SissoResult":
         return cls(result.findings, result.predictor, job)
 
     @property
@@ -46,7 +47,9 @@ class SissoResult(Result):
     def fill(self, folder: Path) -> None:
         super().fill(folder)
         model = self.predictor.model("formula").whole
-        if isinstance(self.job, PlusJob):
+        if not isinstance(self.job, SissoJob):
+            from matlens.jobs.sisso.plus.files import write_plus_files
+
             write_plus_files(folder, self.job, self.findings.plan, model)
         else:
             write_sisso_files(folder, self.job, self.search, self.findings, model)
@@ -74,11 +77,13 @@ def sisso(
     return SissoResult.of(job, run(plan_job(job, method, split, n_folds, seed)))
 
 
-def plan_job(job: SissoJob | PlusJob, method: str, split: str, n_folds: int | None, seed: int) -> FitPlan:
+def plan_job(job: "SissoJob | PlusJob", method: str, split: str, n_folds: int | None, seed: int) -> FitPlan:
     """The fit that a job stands for."""
     if method not in ("sisso", "deep"):
         raise unknown("method", method, ["sisso", "deep"])
-    if isinstance(job, PlusJob):
+    if not isinstance(job, SissoJob):
+        from matlens.jobs.sisso.plus.plan import plan_plus_job
+
         return plan_plus_job(job, method, split, n_folds, seed)
     search, dataset, notes = _search(job.settings), job.dataset, []
     if method == "deep":
@@ -94,9 +99,13 @@ def plan_job(job: SissoJob | PlusJob, method: str, split: str, n_folds: int | No
     return make_plan(dataset, settings, AsGiven(_variables(job), tuple(notes)))
 
 
-def files_for(job: SissoJob | PlusJob, folder: Path) -> tuple[str, ...]:
+def files_for(job: "SissoJob | PlusJob", folder: Path) -> tuple[str, ...]:
     """What the job writes. A folder with results that matlens did not write is refused, overwriting or not."""
-    names, signed = (PLUS_FILES, SUMMARY) if isinstance(job, PlusJob) else (SISSO_FILES, Path("SISSO.out"))
+    names, signed = SISSO_FILES, Path("SISSO.out")
+    if not isinstance(job, SissoJob):
+        from matlens.jobs.sisso.plus.files import PLUS_FILES, SUMMARY
+
+        names, signed = PLUS_FILES, SUMMARY
     theirs = [name for name in names if os.path.lexists(folder / name)]
     if theirs and not ((folder / signed).is_file() and SIGNATURE.encode() in (folder / signed).read_bytes()):
         raise InputError(

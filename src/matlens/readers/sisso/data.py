@@ -5,17 +5,18 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from matlens.arrays import Floats
 from matlens.errors import InputError
 from matlens.patterns import regex
-from matlens.readers.tables.headers import distinct
 from matlens.readers.tables.sheet import cell_text, read_text
-from matlens.readers.tables.table import Table
 from matlens.wording import counted, shortened
+
+if TYPE_CHECKING:
+    from matlens.readers.tables.table import Table
 
 _CELL = regex(r'"([^"]*)"(?![^\s,;])|([^\s,;]+)')
 _USUAL = regex(r"-?\d{1,99}\.\d+")
@@ -75,8 +76,11 @@ def read_rows(path: Path) -> tuple[Line, list[Line]]:
     return header, rows
 
 
-def read_dat(path: Path) -> Table:
+def read_dat(path: Path) -> "Table":
     """A ``predict.dat`` or ``train.dat`` as a table. No number is taken from a row of the wrong length."""
+    from matlens.readers.tables.headers import distinct
+    from matlens.readers.tables.table import Table
+
     header, rows = read_rows(path)
     width = len(header.cells)
     cells = [

@@ -20,8 +20,6 @@ from matlens.readers.tables.sheet import cell_text
 from matlens.readers.tables.table import Table, read_table
 from matlens.wording import listed
 
-SETTINGS_FILE = "sisso.json"
-
 
 @dataclass(frozen=True, eq=False)
 class PlusJob:
