@@ -29,7 +29,9 @@ def test_check_shows_the_audit_and_fails_on_unreadable_rows(tmp_path, capsys):
     (path := tmp_path / "t.csv").write_text(TABLE + "SS316,200,300\n", encoding="utf-8")
     status, out, err = run(capsys, path)
     assert (status, "4 of 5 rows used" in out, "row 5 (line 6)" in err) == (2, True, True)
-    assert run(capsys, path, "--skip-unreadable")[0] == 0
+    assert (out + err).count("'SS316': ") == 1
+    status, out, _ = run(capsys, path, "--skip-unreadable")
+    assert (status, out.count("'SS316': ")) == (0, 1)
 
 
 def test_check_names_a_suspect_value_and_takes_groups(tmp_path, capsys):

@@ -48,7 +48,7 @@ def check(
 
     found = check(data, target, keep_suspects=True, **given(reading))
     if found.audit:
-        _print_audit(found.audit)
+        _print_audit(found.audit, is_refused=found.data is None)
     if found.data is None:
         raise InputError(found.problem)
     if target and (lines := _suspects(found.data)):
@@ -83,11 +83,12 @@ def _suspects(dataset: "Dataset") -> list[str]:
         return [f"They were not looked for: {error}"]
 
 
-def _print_audit(audit: "Audit") -> None:
+def _print_audit(audit: "Audit", is_refused: bool) -> None:
+    """The unreadable rows of a table that is refused for them are left to the error, which lists them."""
     console.out(printable(audit.summary()[0]), style="bold")
     _print_columns(audit)
     say(*audit.notes)
-    for group in audit.left_out:
+    for group in (own for own in audit.left_out if not (is_refused and own.reason == "unreadable")):
         heading(f"Left out, {counted(group.n_rows, 'row')}: {group.reason}")
         say(*_cells(group))
     for group in audit.judgements:

@@ -7,6 +7,7 @@ is left to it, and a test holds the two to the same results.
 
 from collections.abc import Iterator, Sequence
 from itertools import compress
+from string import ascii_lowercase, ascii_uppercase, digits
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ _TERM = f"{_SYMBOL}(?:{_AMOUNT})?+"
 _DASHED = f"{_SYMBOL}(?:-{_AMOUNT}{_SYMBOL}){{1,30}}+"
 _GROUPED = rf"(?:(?:\((?:{_TERM}){{2,9}}+\)|{_SYMBOL}){_AMOUNT}){{2,9}}+"
 _FORMS = regex(f"(?:{_TERM}){{2,30}}+|{_DASHED}|{_GROUPED}")
+_SHAPES = str.maketrans(ascii_uppercase + ascii_lowercase + digits, "A" * 26 + "a" * 26 + "0" * 10)
 _NOTE = regex(r"\([A-Za-z%. -]{2,30}[12]?\)|[a-z.]{2,7} ?%")
 _PROBE = "Co25Cr25Fe25Ni25"
 _NUMBERS_ALONE = bytes(code if chr(code) in ".0123456789" else 46 if chr(code) == "," else 32 for code in range(256))
@@ -69,7 +71,7 @@ def read_usual(texts: Sequence[str], basis: str | None) -> Iterator[Readings]:
     """
     for first in range(0, len(texts), _AT_ONCE):
         formulas, notes, note_of = _parted(own := texts[first : first + _AT_ONCE], basis)
-        is_simple = np.fromiter(map(_FORMS.fullmatch, formulas), bool) & np.array(list(map(bool, notes)))[note_of]
+        is_simple = _have_usual_form(formulas) & np.array(list(map(bool, notes)))[note_of]
         if not is_simple.any():
             continue
         formulas, note_of = list(compress(formulas, is_simple.tolist())), note_of[is_simple]
@@ -95,6 +97,13 @@ def _parted(texts: Sequence[str], basis: str | None) -> tuple[Sequence[str], lis
     tails = ["", *map(str.removeprefix, texts, formulas)]
     notes = [_meaning(tail[1:], basis) if tail else _Note(basis) for tail in dict.fromkeys(tails)]
     return formulas, notes, numbered(tails)[1:]
+
+
+def _have_usual_form(formulas: Sequence[str]) -> Bools:
+    """The form depends only on where the capitals, small letters and digits stand, and few such shapes occur."""
+    shapes = " ".join(formulas).translate(_SHAPES).split(" ")
+    usual = set(filter(_FORMS.fullmatch, set(shapes)))
+    return np.fromiter(map(usual.__contains__, shapes), bool, len(shapes))
 
 
 def _meaning(tail: str, basis: str | None) -> _Note | None:

@@ -106,7 +106,7 @@ def check_varies(name: str, values: NDArray[Any], source: str) -> None:
     """Refuse a target that is the same throughout."""
     if len(values) == 0:
         raise InputError(f"The target {name!r} has no usable row in {source}. Leave it out.")
-    if len(values) > 1 and len(set(values.tolist())) == 1:
+    if len(values) > 1 and (values == values[0]).all():
         raise InputError(
             f"The target {name!r} is constant: it is {values[0]} in every usable row of {source}, "
             "so there is nothing to learn. Pick another column, or other rows."
