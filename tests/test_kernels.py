@@ -4,21 +4,24 @@ import numpy as np
 import pytest
 
 from matlens.evaluation.domain import _nearest_index
-from matlens.materials.blocks import _moments, starts_of
+from matlens.materials.blocks import _moments, _side_by_side, starts_of
 from matlens.models.trees import _add_leaves
 from matlens.targets.distribution import student_size
 
 
 def test_moments_have_the_same_bits_in_python_and_compiled():
     rng = np.random.default_rng(0)
-    starts = starts_of(rng.integers(0, 70, 60))
+    starts = starts_of(rng.integers(0, 30, 60))
     values, weights = rng.normal(3, 2, starts[-1]), rng.uniform(size=starts[-1])
     values[[5, 300]] = np.nan, np.inf
-    plain, compiled = np.full((2, 5, 60), np.nan)
+    values[starts[40] : starts[45]] = -0.1  # all is rounding
+    plain, together, compiled = np.full((3, 5, 60), np.nan)
     with np.errstate(all="ignore"):
         _moments.py_func(values, weights, starts, plain)
+        _side_by_side(_moments.py_func, values, weights, starts, together)
     _moments.compiled(values, weights, starts, compiled)
     np.testing.assert_array_equal(plain, compiled)
+    np.testing.assert_array_equal(together, compiled)
 
 
 def test_nearest_points_are_the_same_in_python_and_compiled():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial, update_wrapper
+from operator import call
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -25,15 +26,16 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, _Kernel(function))
 
 
-def exact_kernel(steps: Callable[..., float]) -> Callable[[_Function], _Function]:
+def exact_kernel(steps: Callable[..., float], in_python: Callable[..., Any] = call) -> Callable[[_Function], _Function]:
     """A kernel that keeps the order of its arithmetic, and so gives the same bits as plain Python.
 
     A process runs its first few calls as Python, for a prediction or two need not wait for Numba.
 
     Args:
         steps: Gives, from the kernel's arguments, roughly how many microseconds Python would take.
+        in_python: Runs it as Python, given the plain function and then the arguments.
     """
-    return cast(Any, partial(_Kernel, steps=steps))  # type: ignore[no-any-return]
+    return cast(Any, partial(_Kernel, steps=steps, in_python=in_python))  # type: ignore[no-any-return]
 
 
 class _Kernel:
@@ -41,16 +43,21 @@ class _Kernel:
 
     steps_left = 100_000.0  # about what loading Numba costs
 
-    def __init__(self, function: Callable[..., Any], steps: Callable[..., float] | None = None) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        steps: Callable[..., float] | None = None,
+        in_python: Callable[..., Any] = call,
+    ) -> None:
         update_wrapper(self, function)
-        self.py_func, self._steps = function, steps
+        self.py_func, self._steps, self._in_python = function, steps, in_python
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         if self._steps and _Kernel.steps_left > 0:
             _Kernel.steps_left -= self._steps(*arguments, **named)
             if _Kernel.steps_left > 0:
                 with np.errstate(all="ignore"):
-                    return self.py_func(*arguments, **named)
+                    return self._in_python(self.py_func, *arguments, **named)
         return self.compiled(*arguments, **named)
 
     def __reduce__(self) -> str:

@@ -44,7 +44,7 @@ def equal_rows(matrix: NDArray[Any]) -> Ints:
 
 
 def deal_folds(
-    groups: Ints, n_folds: int, rng: np.random.Generator, strata: Ints | None = None, by_rows: bool = False
+    groups: Ints, n_folds: int, rng: "np.random.Generator", strata: Ints | None = None, by_rows: bool = False
 ) -> Ints:
     """Each row's fold. Groups stay whole, and each stratum, such as a class, is shared out evenly.
 

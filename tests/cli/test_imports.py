@@ -35,7 +35,7 @@ def test_predicting_a_few_rows_needs_no_compiler_and_no_other_model(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "needed"),
     [
-        (["check", MODEL.with_suffix(".rows.csv"), "--target", "hardness"], {"numba"}),
+        (["check", MODEL.with_suffix(".rows.csv"), "--target", "hardness"], set()),
         (
             ["explain", MODEL, "--model", "formula", "--out", "out", "--overwrite"],
             {"numba", "matplotlib", "jinja2", "pandas"},

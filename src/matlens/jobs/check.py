@@ -125,5 +125,5 @@ def with_suspects(data: Dataset) -> Audit:
     part = data
     if data.tasks is None and data.censored is None and data.schema.material in ("formula", "elements"):
         part = data.take(examined(data.target))  # the other rows need no features
-    kept = usable_rows(part, Featuriser().fit(data).measured(part))[0]
+    kept = usable_rows(part, Featuriser().fit(part).measured(part))[0]
     return kept.audit if len(part) == len(data) else replace(kept.audit, n_used=len(data) - len(part) + len(kept))

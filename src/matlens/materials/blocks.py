@@ -4,6 +4,7 @@ With a structure the weights are counts. With a composition they are the probabi
 Both go through :func:`moments`, which is eq. 7 to 9 of Hoock, Rigamonti and Draxl (arXiv:2206.12129).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
@@ -15,6 +16,8 @@ from matlens.materials.properties import Property
 
 Moment = Literal["mean", "sd", "skew", "raw2", "raw3"]
 MOMENTS: tuple[Moment, ...] = get_args(Moment)
+
+_FEW = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,33 +82,48 @@ def moments(values: Floats, weights: Floats, starts: Ints) -> Floats:
     return result.T
 
 
-@exact_kernel(lambda values, weights, starts, result: 2 * len(values) if len(starts) < 30 else np.inf)  # one of many
+def _steps(values: Floats, weights: Floats, starts: Ints, result: Floats) -> float:
+    return 3 * len(values) if len(starts) <= _FEW else 8 * sum(set(np.diff(starts).tolist())) + len(values) / 40
+
+
+def _side_by_side(kernel: Callable[..., None], values: Floats, weights: Floats, starts: Ints, result: Floats) -> None:
+    """Python's way through the kernel: materials with equally many blocks go as one, whose numbers are arrays."""
+    if len(starts) <= _FEW:
+        return kernel(values, weights, starts, result)
+    sizes = np.diff(starts)
+    for size in set(sizes.tolist()):
+        rows = np.flatnonzero(sizes == size)
+        blocks, found = starts[rows] + np.arange(size)[:, None], result[:, None, rows]
+        kernel(values[blocks], weights[blocks], [0, size], found)
+        result[:, rows] = found[:, 0]
+    return None
+
+
+@exact_kernel(_steps, in_python=_side_by_side)
 def _moments(values: Floats, weights: Floats, starts: Ints, result: Floats) -> None:
-    """The moments before their roots are taken, a column for each material."""
+    """The moments before their roots are taken, a column for each material. No branch depends on a value."""
     for row in range(len(starts) - 1):
         begin, end = starts[row], starts[row + 1]
+        if begin == end:
+            continue
         total = first = size = 0.0
         for block in range(begin, end):
             total += weights[block]
             first += weights[block] * values[block]
-            size = max(size, abs(values[block]))
-        if total == 0.0:
-            continue
+            size = np.maximum(size, abs(values[block]))
         mean = first / total
         second = third = 0.0
         for block in range(begin, end):
             deviation = values[block] - mean
-            second += weights[block] * deviation * deviation
-            third += weights[block] * deviation * deviation * deviation
+            square = weights[block] * deviation * deviation
+            second += square
+            third += square * deviation
         second, third = second / total, third / total
         # Roots magnify rounding (the cube root of 1e-18 is 1e-6), so what is only rounding is set to zero.
         noise = 1e-12 * size
-        if second <= noise * noise:
-            second = third = 0.0
-        if abs(third) <= noise * second:
-            third = 0.0
-        if abs(mean) <= noise:
-            mean = 0.0
+        second *= second > noise * noise
+        third = third * ((second > 0) & (abs(third) > noise * second)) + 0.0  # the sum turns -0.0 into 0.0
+        mean = mean * (abs(mean) > noise) + 0.0
         result[0, row], result[1, row], result[2, row] = mean, second, third
         result[3, row] = second + mean * mean
         result[4, row] = third + mean * (3.0 * second + mean * mean)

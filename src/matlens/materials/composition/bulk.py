@@ -38,9 +38,9 @@ _AT_ONCE = 4096
 # Tables by element: Z - 1, and then a place for letters that spell none. Tin and bismuth may form compounds, and
 # "-77K" is a temperature.
 _UNKNOWN = len(SYMBOLS)
-_IS_METAL = np.isin([*SYMBOLS, ""], list(METALS))
-_IN_GROUPS = np.isin([*SYMBOLS, ""], list(METALS - {"Sn", "Bi"}))
-_IN_DASHES = np.isin([*SYMBOLS, ""], [*METALS - {"K"}, "B", "C", "N", "P", "S", "Si"])
+_IS_METAL = np.array([own in METALS for own in (*SYMBOLS, "")])
+_IN_GROUPS = _IS_METAL & [own not in ("Sn", "Bi") for own in (*SYMBOLS, "")]
+_IN_DASHES = np.array([own in METALS - {"K"} or own in ("B", "C", "N", "P", "S", "Si") for own in (*SYMBOLS, "")])
 _ELEMENT = np.full((128, 128), _UNKNOWN, np.int16)
 for _place, _symbol in enumerate(SYMBOLS):
     _ELEMENT[ord(_symbol[0]), ord(_symbol[1]) if _symbol[1:] else slice(ord("a"))] = _place

@@ -50,7 +50,7 @@ def _packed(compositions: Floats | Materials) -> tuple[Floats, Ints]:
         numbers, shares = columns + 1, compositions[rows, columns]
     else:
         rows, numbers, shares = compositions.owners, compositions.elements + 1, compositions.shares
-        order = np.argsort(rows * 128 + numbers)
+        order = np.argsort(rows * 128 + numbers, kind="stable")
         order = order[shares[order] > 0]
         rows, numbers, shares = rows[order], numbers[order], shares[order]
     sizes = np.bincount(rows, minlength=len(compositions))

@@ -186,6 +186,8 @@ def _clusters(points: Floats, widest: float) -> Ints | None:
         for place, distances in enumerate((-2 * points[rows]) @ points.T, block):
             distances += squares + squares[probes[place]]
             reached[place] = np.searchsorted(np.sort(distances[distances <= radii[-1] ** 2]), radii**2) - 1
+        if 2 * np.count_nonzero(reached[: block + 16, -1] <= 0) > len(probes):  # most stand alone at any radius
+            return None
     totals = reached.sum(axis=0)
     growth = np.where((reached[:, :-3] > 0).mean(axis=0) >= 0.5, totals[3:] / np.maximum(totals[:-3], 1), np.inf)
     if growth.min() > 1.35:
@@ -203,7 +205,7 @@ def _runs(points: Floats, widest: float) -> Ints | None:
     """Runs of equally many rows, if the steps within them are far shorter than those between."""
     moves = np.diff(points, axis=0)
     steps = np.sqrt(np.einsum("ij,ij->i", moves, moves))
-    for size in range(2, 13):
+    for size in range(2, 13) if np.mean(steps < widest) > 0.4 else ():  # even in pairs, half of the steps are within
         is_between = np.arange(1, len(points)) % size == 0
         if len(points) % size == 0 and len(points) >= _MANY_GROUPS * size:
             within = np.quantile(steps[~is_between], 0.95)
