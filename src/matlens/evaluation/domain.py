@@ -76,7 +76,7 @@ class Domain:
         if not (
             len(self.observed) == len(self.columns) == n_rows
             and self.point_of_row.shape == (n_rows,)
-            and np.array_equal(np.unique(self.point_of_row), np.arange(n_points))
+            and set(self.point_of_row.tolist()) == set(range(min(n_points, n_rows + 1)))
             and (self.numbers is None or self.numbers.shape == (n_rows,))
             and (self.fractions is None or self.fractions.shape == (n_points, len(SYMBOLS)))
             and self.scales.shape == (n_coordinates,)
@@ -156,7 +156,7 @@ class Domain:
         known, asked = (
             bits.view(f"V{bits.shape[1]}").ravel() for bits in (self.systems, _packed_systems(inputs.fractions))
         )
-        return ~np.isin(asked, known)
+        return ~np.fromiter(map(set(known.tolist()).__contains__, asked.tolist()), bool, len(asked))
 
     def _nearest_points(self, inputs: Rows) -> tuple[Ints, Floats]:
         return _nearest(_coordinates(inputs) / self.scales, self.points)

@@ -121,6 +121,8 @@ class _Unpacking:
             raise ValueError(f"it would unpack to more than {_MOST_RATIO} times its size")
 
     def _decode(self, value: dict[str, Any]) -> Any:
+        if "$" not in "".join(value):
+            return value
         match value:
             case {"$array": int(number)}:
                 if number in self._seen:
