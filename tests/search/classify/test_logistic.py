@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 
 from matlens.search.classify.boundary import softmax
 from matlens.search.classify.logistic import RIDGE, ROBUSTNESS, _falling_exp, _small_log, fit_logistic, linear_scores
-from matlens.search.classify.working import contrasts, questions
+from matlens.search.classify.working import contrasts
 
 
 def noisy(n_rows, n_classes, seed=0):
@@ -85,7 +85,9 @@ def test_a_screening_score_foretells_the_drop_in_loss(posed_classes):
     _, problem = posed_classes(values, codes, space="depth0")
     columns = problem.standardised(values.T)
     held = fit_logistic(problem, columns[:2], tolerance=1e-10)
-    [(probe, worth)] = questions(contrasts(problem, held.coefficients, columns[:2]), columns[:2])
+    contrast = contrasts(problem, held.coefficients, columns[:2])
+    probe, share = contrast.probe(columns[:2])
+    worth = share * contrast.start[1] ** 2 * contrast.weights.sum()
     drop = held.loss - fit_logistic(problem, columns, tolerance=1e-10).loss
     assert worth * probe.project(columns[2:]).scores[0] == pytest.approx(2 * drop, rel=0.35)
 

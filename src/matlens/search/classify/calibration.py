@@ -80,7 +80,5 @@ def _test_errors(shared: tuple[Space, ClassProblem, Method], test: Bools) -> Flo
         scorer = Scorer.fit(training, columns[:, train])
         for task, rows in enumerate(problem.task_rows):
             held = rows.start + np.flatnonzero(test[rows])
-            for place, sharpness in enumerate(_SHARPNESSES):
-                chances = softmax(scorer.scores(task, columns[:, held], sharpness))
-                row[place] += smoothed_errors(problem, task, held, chances)
+            row += smoothed_errors(problem, task, held, softmax(scorer.scores(task, columns[:, held], _SHARPNESSES)))
     return None if current().should_stop() else errors

@@ -7,7 +7,7 @@ pass and l0 kernel, and an exact logistic fit judges each proposal.
 """
 
 from collections import defaultdict
-from math import comb
+from math import comb, inf, isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +15,9 @@ import numpy as np
 from matlens.arrays import Floats, Ints
 from matlens.expressions.space import Space
 from matlens.runtime import current
-from matlens.search.classify.logistic import Fit, fit_logistic
+from matlens.search.classify.logistic import Fit, fit_each
 from matlens.search.classify.problem import ClassProblem
-from matlens.search.classify.working import RecentBest, contrasts, promising_subsets, questions
+from matlens.search.classify.working import MOST_CONTRASTS, RecentBest, contrasts, promising_subsets
 from matlens.search.outcome import Outcome, Terms
 from matlens.search.problem import Regression
 
@@ -77,6 +77,7 @@ class _Search:
         self._extensions: dict[tuple[Terms, Terms], tuple[int, Terms]] = {}
         self._passes: set[Terms] = set()
         self._solved: dict[int, Terms] = {}
+        self._guided: dict[Terms, Regression] = {}
 
     def explore(self, space: Space) -> None:
         """Go on from what is known, with whole passes over the given part of the space."""
@@ -102,7 +103,14 @@ class _Search:
 
     def entry(self, terms: Terms) -> _Entry:
         """Of terms in rising order, which are fitted unless they have been."""
-        return self.entries[len(terms)].get(terms) or self._enter(terms, self.columns(terms), None)
+        return self.entries[len(terms)].get(terms) or self.all_entries([terms])[0]
+
+    def all_entries(self, rivals: list[Terms], start: list[Floats] | None = None) -> list[_Entry]:
+        """Of descriptors of one size. New ones are fitted, from the coefficients of first terms that they share."""
+        names = [tuple(sorted(terms)) for terms in rivals]
+        if new := [terms for terms, name in zip(rivals, names, strict=True) if name not in self.entries[len(name)]]:
+            self._enter(np.array(new, dtype=np.int64), start)
+        return [self.entries[len(name)][name] for name in names]
 
     def extend(self, held: Terms, guide: Terms, whole: bool) -> Terms:
         """The held terms and the best one to add, judged near the fit of ``guide``; or no terms."""
@@ -112,16 +120,13 @@ class _Search:
         version, best = self._extensions.get((held, guide), (-1, ()))
         if version == self.shortlist.version and not whole:
             return best
-        columns, start = self.columns(held), self.entry(held).fit.coefficients
-        asked, is_short = questions(self._contrasts(guide), columns), len(held) < 2
+        columns, joint, is_short = self.columns(held), self._contrasts(guide), len(held) < 2
+        probe, _ = joint.probe(np.tile(columns, len(joint) // len(self.problem)))
         if whole:
             self._passes.add(held)
-            self.shortlist.refill(asked[: None if is_short else _LATER_CONTRASTS], held)
-        found = []
-        for place in self.shortlist.best(asked, held, self.n_fits if is_short else self.n_fits // 3 + 1):
-            terms = (*held, int(self.shortlist.keys[place]))
-            known = self.entries[len(terms)].get(tuple(sorted(terms)))
-            found.append(known or self._enter(terms, np.vstack([columns, self.shortlist.columns[place]]), start))
+            self.shortlist.refill(probe, MOST_CONTRASTS if is_short else _LATER_CONTRASTS, held)
+        keys = self.shortlist.best(probe, held, self.n_fits if is_short else self.n_fits // 3 + 1)
+        found = self.all_entries([(*held, key) for key in keys.tolist()], self.entry(held).fit.coefficients)
         best = min(found).terms if found else ()
         self._extensions[held, guide] = self.shortlist.version, best
         return best
@@ -131,7 +136,7 @@ class _Search:
         while len(terms) < size and (longer := self.extend(terms, terms, whole=True)):
             terms = longer
         while len(terms) > 1:
-            terms = min(map(self.entry, _without_each(terms))).terms
+            terms = min(self.all_entries(_without_each(terms))).terms
 
     def swap(self, terms: Terms, whole: bool) -> None:
         """Replace a term by the best one given the others, until no such swap helps."""
@@ -166,8 +171,7 @@ class _Search:
             self._solve(size)
             self.swap(self.best(size), whole=False)
         for size in range(self.largest, 1, -1):
-            for terms in _without_each(self.best(size)):
-                self.entry(terms)
+            self.all_entries(_without_each(self.best(size)))
 
     def outcome(self) -> Outcome:
         ranked, front = [], []
@@ -182,17 +186,23 @@ class _Search:
         pool = self._promising(self.largest, _POOL)
         return Outcome(ranked, pool, correlation_ratios(self.problem, self.columns(tuple(pool))), front)
 
-    def _contrasts(self, guide: Terms) -> list[Regression]:
-        return contrasts(self.problem, self.entry(guide).fit.coefficients, self.columns(guide))
+    def _contrasts(self, guide: Terms) -> Regression:
+        """The steps of a swap have one guide, so the last answer is kept."""
+        if guide not in self._guided:
+            self._guided = {guide: contrasts(self.problem, self.entry(guide).fit.coefficients, self.columns(guide))}
+        return self._guided[guide]
 
-    def _enter(self, terms: Terms, columns: Floats, start: list[Floats] | None) -> _Entry:
-        fit, keys = fit_logistic(self.problem, columns, start), np.array(terms, dtype=np.int64)
-        order = [0, *(1 + np.argsort(keys))]
-        fit = fit._replace(coefficients=[own[:, order] for own in fit.coefficients])
-        n_operations = int(self.space.nodes.n_operations(keys).sum())
-        loss = round(fit.left_out + _PRICE_OF_OPERATION * n_operations, 6) if np.isfinite(fit.left_out) else np.inf
-        entry = self.entries[len(terms)][tuple(sorted(terms))] = _Entry(loss, n_operations, tuple(sorted(terms)), fit)
-        return entry
+    def _enter(self, rivals: Ints, start: list[Floats] | None) -> None:
+        """Fit descriptors whose keys have the shape (descriptors, terms)."""
+        keys, places = np.unique(rivals, return_inverse=True)
+        fits = fit_each(self.problem, self.columns(tuple(keys))[places], start)
+        counts = self.space.nodes.n_operations(keys)[places].sum(axis=1).tolist()
+        for terms, fit, n_operations in zip(rivals.tolist(), fits, counts, strict=True):
+            name = tuple(sorted(terms))
+            order = [0, *(1 + terms.index(key) for key in name)]
+            fit = fit._replace(coefficients=[own.take(order, axis=1) for own in fit.coefficients])
+            loss = round(fit.left_out + _PRICE_OF_OPERATION * n_operations, 6) if isfinite(fit.left_out) else inf
+            self.entries[len(name)][name] = _Entry(loss, n_operations, name, fit)
 
     def _promising(self, size: int, count: int) -> Ints:
         """The terms of the best descriptors of the sizes up to one more than this, rank by rank."""
@@ -208,10 +218,8 @@ class _Search:
         most = min(_POOL, _FITTED_ROWS * 40 // len(self.problem) + size)
         count = next(count for count in range(most, 0, -1) if comb(count, size) <= _SUBSETS)
         keys = self._promising(size, count)
-        for terms in promising_subsets(
-            self.space, self._contrasts(best), keys, size, self.n_fits if size < 3 else _FEWEST_FITS
-        ):
-            self.entry(terms)
+        n_fits = self.n_fits if size < 3 else _FEWEST_FITS
+        self.all_entries(promising_subsets(self.space, self._contrasts(best), keys, size, n_fits))
 
 
 def correlation_ratios(problem: ClassProblem, columns: Floats) -> Floats:

@@ -45,30 +45,58 @@ def fit_logistic(
     robustness: float = ROBUSTNESS,
 ) -> Fit:
     """Fit columns of shape (columns, rows), going on from the coefficients of the first few of them."""
-    all_coefficients: list[Floats] = []
-    loss = left_out = 0.0
-    group_edges = problem.plain.group_edges
-    for task, rows in enumerate(problem.task_rows):
-        design = np.ones((len(columns) + 1, rows.stop - rows.start))
-        design[1:] = columns[:, rows]
-        coefficients = np.zeros((len(problem.classes[task]), len(design)))
+    return fit_each(problem, columns[None], start, ridge, tolerance, robustness)[0]
+
+
+def fit_each(
+    problem: ClassProblem,
+    rivals: Floats,
+    start: list[Floats] | None = None,
+    ridge: float = RIDGE,
+    tolerance: float = 1e-2,
+    robustness: float = ROBUSTNESS,
+) -> list[Fit]:
+    """The same for several sets of columns, shape (sets, columns, rows), which all begin with those few."""
+    by_task, losses = [], np.zeros((len(rivals), 2))
+    constants = ridge * (1 - robustness) ** 2, robustness, tolerance
+    for task, (rows, followers) in enumerate(zip(problem.task_rows, problem.followers, strict=True)):
+        designs = np.ones((len(rivals), rivals.shape[1] + 1, rows.stop - rows.start))
+        designs[:, 1:] = rivals[:, :, rows]
+        coefficients = np.zeros((len(rivals), len(problem.classes[task]), designs.shape[1]))
         if start:
-            coefficients[:, : start[task].shape[1]] = start[task] / (1 - robustness)
-        members, weights = problem.members[rows], problem.weights[rows]
-        scores, chances = np.empty((2, len(coefficients), len(members)))
-        inverse = np.empty((coefficients[1:].size,) * 2)
-        trusts, penalty = np.empty(len(members)), ridge * (1 - robustness) ** 2
-        fitted = scores, chances, trusts, inverse
-        loss += _newton(design, members, weights, penalty, robustness, tolerance, coefficients, *fitted)
-        edges = group_edges[group_edges.searchsorted(rows.start) : group_edges.searchsorted(rows.stop) + 1]
-        left_out += _left_out(design, members, weights, robustness, edges - rows.start, *fitted)
-        all_coefficients.append(coefficients * (1 - robustness))
-    return Fit(all_coefficients, loss, left_out)
+            coefficients[:, :, : start[task].shape[1]] = start[task] / (1 - robustness)
+        _fit_each(designs, problem.members[rows], problem.weights[rows], followers, *constants, coefficients, losses)
+        by_task.append(coefficients * (1 - robustness))
+    return [Fit([own[place] for own in by_task], *pair) for place, pair in enumerate(losses.tolist())]
 
 
 def linear_scores(coefficients: Floats, columns: Floats) -> Floats:
     """Shape (classes, rows), from one task's coefficients and its columns."""
     return np.asarray(coefficients[:, :1] + coefficients[:, 1:] @ columns)
+
+
+@kernel
+def _fit_each(
+    designs: Floats,
+    members: Ints,
+    weights: Floats,
+    followers: Ints,
+    ridge: float,
+    robustness: float,
+    tolerance: float,
+    coefficients: Floats,
+    losses: Floats,
+) -> None:
+    """Fit each design's coefficients in place, and add its training and left-out losses."""
+    _, n_classes, width = coefficients.shape
+    size, n_rows = (n_classes - 1) * width, len(members)
+    scores, chances = np.empty((n_classes, n_rows)), np.empty((n_classes, n_rows))
+    trusts, inverse = np.empty(n_rows), np.empty((size, size))
+    for d in range(len(designs)):
+        design, own = designs[d], coefficients[d]
+        loss = _newton(design, members, weights, ridge, robustness, tolerance, own, scores, chances, trusts, inverse)
+        losses[d, 0] += loss
+        losses[d, 1] += _left_out(design, members, weights, robustness, followers, scores, chances, trusts, inverse)
 
 
 @kernel
@@ -263,7 +291,7 @@ def _left_out(
     members: Ints,
     weights: Floats,
     robustness: float,
-    edges: Ints,
+    followers: Ints,
     scores: Floats,
     chances: Floats,
     trusts: Floats,
@@ -271,34 +299,48 @@ def _left_out(
 ) -> float:
     """Without a group, the fit moves by ``H⁻¹g / (1 - h)``: g is its pull, and h its share of the curvature there.
 
-    It uses up the chances and trusts.
+    It uses up the chances and trusts. Each row holds its group's sums, so that the loops run over rows and vectorise.
     """
-    width, n_classes, size = len(design), len(scores), len(inverse)
-    pull, step, shifts = np.empty(size), np.empty(size), np.zeros(scores.shape)
-    for g in range(len(edges) - 1):
-        for a in range(size):
-            pull[a] = 0.0
-        for i in range(edges[g], edges[g + 1]):
-            for k in range(1, n_classes):
-                for j in range(width):
-                    pull[(k - 1) * width + j] += trusts[i] * ((members[i] == k) - chances[k, i]) * design[j, i]
-        whole, own = 1e-300, 0.0
-        for a in range(size):
-            total = 0.0
-            for b in range(size):
-                total += inverse[a, b] * pull[b]
-            step[a] = total
-            whole += total * pull[a]
-        for i in range(edges[g], edges[g + 1]):
-            mean = 0.0
-            for k in range(1, n_classes):
-                for j in range(width):
-                    shifts[k, i] += step[(k - 1) * width + j] * design[j, i]
-                mean += chances[k, i] * shifts[k, i]
-                own += trusts[i] * chances[k, i] * shifts[k, i] ** 2
-            own -= trusts[i] * (mean * mean + robustness * (shifts[members[i], i] - mean) ** 2)
-        stretch = 1 / (1 - min(own / whole, _MOST_LEVERAGE))
-        for i in range(edges[g], edges[g + 1]):
-            for k in range(n_classes):
-                shifts[k, i] = scores[k, i] - stretch * shifts[k, i]
+    (width, n_rows), n_classes, size = design.shape, len(scores), len(inverse)
+    pulls, shifts, step = np.empty((size, n_rows)), np.zeros(scores.shape), np.empty(n_rows)
+    mean, own_shift, whole, own = np.zeros(n_rows), np.zeros(n_rows), np.zeros(n_rows), np.zeros(n_rows)
+    for a in range(size):
+        k, column = 1 + a // width, design[a % width]
+        for i in range(n_rows):
+            pulls[a, i] = trusts[i] * ((members[i] == k) - chances[k, i]) * column[i]
+        _sum_in_groups(pulls[a], followers)
+    for a in range(size):
+        for i in range(n_rows):
+            step[i] = 0.0
+        for b in range(size):
+            factor = inverse[a, b]
+            for i in range(n_rows):
+                step[i] += factor * pulls[b, i]
+        shift, column = shifts[1 + a // width], design[a % width]
+        for i in range(n_rows):
+            whole[i] += step[i] * pulls[a, i]
+            shift[i] += step[i] * column[i]
+    for k in range(1, n_classes):
+        for i in range(n_rows):
+            mean[i] += chances[k, i] * shifts[k, i]
+            own[i] += chances[k, i] * shifts[k, i] ** 2
+            own_shift[i] += (members[i] == k) * shifts[k, i]
+    for i in range(n_rows):
+        own[i] = trusts[i] * (own[i] - mean[i] ** 2 - robustness * (own_shift[i] - mean[i]) ** 2)
+    _sum_in_groups(own, followers)
+    for i in range(n_rows):
+        leverage = own[i] / (whole[i] + 1e-300)
+        step[i] = 1 / (1 - (leverage if leverage < _MOST_LEVERAGE else _MOST_LEVERAGE))
+    for k in range(n_classes):
+        for i in range(n_rows):
+            shifts[k, i] = scores[k, i] - step[i] * shifts[k, i]
     return _row_losses(members, weights, robustness, shifts, chances, trusts)
+
+
+@kernel
+def _sum_in_groups(values: Floats, followers: Ints) -> None:
+    """Replace the values of each group's rows by their sum."""
+    for i in followers:
+        values[i] += values[i - 1]
+    for f in range(len(followers) - 1, -1, -1):
+        values[followers[f] - 1] = values[followers[f]]

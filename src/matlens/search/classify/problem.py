@@ -53,10 +53,6 @@ class ClassProblem:
         weights = self.weights[rows] / chances[rows]
         return rows, replace(self.take(rows), weights=weights * len(rows) / weights.sum())
 
-    def regression(self, target: Floats, weights: Floats) -> Regression:
-        """A weighted least-squares problem on the same rows."""
-        return replace(self.plain, target=target, weights=weights)
-
     @cached_property
     def plain(self) -> Regression:
         """The rows with their weights and no target to speak of: it knows their tasks, groups and means."""
@@ -66,6 +62,11 @@ class ClassProblem:
     @cached_property
     def task_rows(self) -> list[slice]:
         return self.plain.start[0].tasks
+
+    @cached_property
+    def followers(self) -> list[Ints]:
+        """For each task, the places among its rows of those that are in the same group as the row before."""
+        return [1 + np.flatnonzero(self.groups[rows][1:] == self.groups[rows][:-1]) for rows in self.task_rows]
 
     @property
     def n_groups(self) -> int:

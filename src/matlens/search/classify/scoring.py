@@ -60,13 +60,15 @@ class Scorer:
         coefficients[:, 0] += max(1 - sharpness, 0) * self.anchors[task]
         return coefficients
 
-    def scores(self, task: int, columns: Floats, sharpness: float) -> Floats:
-        """Shape (classes, rows), for the terms' values."""
-        return linear_scores(self.sharpened(task, sharpness), with_products(columns) if self.curved else columns)
+    def scores(self, task: int, columns: Floats, sharpnesses: Floats) -> Floats:
+        """Shape (classes, sharpnesses, rows), for the terms' values."""
+        plain = linear_scores(self.coefficients[task], with_products(columns) if self.curved else columns)
+        factors = sharpnesses[:, None]
+        return np.asarray(factors * plain[:, None] + np.maximum(1 - factors, 0) * self.anchors[task][:, None, None])
 
 
-def smoothed_errors(problem: ClassProblem, task: int, rows: Ints | slice, chances: Floats) -> float:
-    """The summed squared error of probabilities for some of a task's rows.
+def smoothed_errors(problem: ClassProblem, task: int, rows: Ints | slice, chances: Floats) -> Floats:
+    """The summed squared error of each set of probabilities, shape (classes, sets, rows), for some of a task's rows.
 
     As in Platt's scaling, a row of a class with n rows is taken to belong to it with probability (n + 1)/(n + 2),
     since a finite sample cannot prove certainty.
@@ -74,7 +76,7 @@ def smoothed_errors(problem: ClassProblem, task: int, rows: Ints | slice, chance
     members, n_classes = problem.members[rows], len(chances)
     doubts = 1 / (problem.shares(task) * problem.weights[problem.task_rows[task]].sum() + 2)[members]
     targets = np.where(members == np.arange(n_classes)[:, None], 1 - doubts, doubts / max(n_classes - 1, 1))
-    return float(np.square(chances - targets).sum(axis=0) @ problem.weights[rows])
+    return np.asarray(np.square(chances - targets[:, None]).sum(axis=0) @ problem.weights[rows])
 
 
 def fit_boundaries(
@@ -116,5 +118,6 @@ def fit_boundaries(
 
 
 def _softening(problem: ClassProblem, task: int, scores: Floats) -> float:
-    errors = [smoothed_errors(problem, task, problem.task_rows[task], softmax(f * scores)) for f in _SOFTENINGS]
+    rows = problem.task_rows[task]
+    errors = [smoothed_errors(problem, task, rows, softmax(factor * scores[:, None])) for factor in _SOFTENINGS]
     return float(_SOFTENINGS[np.argmin(errors)])

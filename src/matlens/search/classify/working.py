@@ -1,10 +1,11 @@
 """Screening for a logistic fit, by the weighted least-squares problems that stand for it nearby."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
-from matlens.arrays import Floats, Ints
+from matlens.arrays import Floats, Ints, kernel
 from matlens.expressions.space import Space
 from matlens.search.classify.boundary import softmax
 from matlens.search.classify.logistic import ROBUSTNESS, linear_scores
@@ -22,18 +23,15 @@ _LEAST_TRUST = 1e-3
 _FROM_PASS = 200
 _MOST_VALUES = 2**22
 _MOST_CANDIDATES = 2000
+_FLUSH = 1e-15
+# What the held terms leave of a member's squared length is rounding below this share of it.
+_DEPENDENT = 1e-5
 
 
-class Question(NamedTuple):
-    """A probe for one contrast, and twice the drop in loss that a score of 1 stands for."""
-
-    probe: Probe
-    worth: float
-
-
-def contrasts(problem: ClassProblem, coefficients: list[Floats], columns: Floats) -> list[Regression]:
+def contrasts(problem: ClassProblem, coefficients: list[Floats], columns: Floats) -> Regression:
     """For each of the worst fitted classes, the least-squares problem that moves its score with the others held.
 
+    They lie end to end as the tasks of one problem, each with a copy of all rows.
     Two classes need only one. A row that is badly missed counts for more than its curvature ``p(1 - p)``, so that
     the promised gain never exceeds its loss; otherwise every spike at such a row would look like the best term.
     """
@@ -53,21 +51,23 @@ def contrasts(problem: ClassProblem, coefficients: list[Floats], columns: Floats
         for slot, k in enumerate(worst):
             lead = scores[k] - rivalry[k] @ scores / rivalry[k].sum()
             targets[slot, rows], weights[slot, rows] = lead + residuals[k] / curvatures[k], row_weights * curvatures[k]
-    return [problem.regression(target, weight) for target, weight in zip(targets, weights, strict=True)]
+    tasks = problem.tasks + len(problem.classes) * np.arange(count)[:, None]
+    groups = np.tile(problem.groups, count)
+    return Regression(targets.ravel(), weights.ravel(), tasks.ravel(), groups, problem.plain.settings)
 
 
-def questions(problems: list[Regression], held: Floats) -> list[Question]:
-    """What each contrast asks of a candidate that is to join the held columns."""
-    asked = []
-    for problem in problems:
-        probe, share = problem.probe(held)
-        if worth := share * problem.start[1] ** 2 * float(problem.weights.sum()):
-            asked.append(Question(probe, worth))
-    return asked
+def apart(probe: Probe, edges: Ints) -> Iterator[Probe]:
+    """From a probe of all contrasts, one for each that has a residual left. ``edges`` are those of the tasks."""
+    for first in range(0, len(probe.scale), edges[-1]):
+        rows = slice(first, first + edges[-1])
+        if length := np.linalg.norm(probe.residual[rows]):
+            yield Probe(probe.scale[rows], probe.basis[:, rows].copy(), probe.residual[rows] / length, edges)
 
 
 class RecentBest:
     """The best candidates of the latest whole passes, standardised; the oldest make room for new ones.
+
+    Their values are in single precision, which is enough to choose those that get an exact fit.
 
     Attributes:
         version: Changes whenever the members do.
@@ -75,53 +75,69 @@ class RecentBest:
 
     def __init__(self, space: Space, problem: ClassProblem) -> None:
         self.space, self.problem, self.version = space, problem, 0
+        self.from_pass = _FROM_PASS
         size = min(int(np.clip(_MOST_VALUES // len(problem), _FROM_PASS, _MOST_CANDIDATES)), len(space))
-        self.keys = np.full(size, -1)
-        self.columns, self.squares = np.zeros((2, size, len(problem)))
+        self.keys, self.n_operations = np.full((2, size), -1)
+        self.columns, self.squares = np.zeros((2, size, len(problem)), np.float32)
+        self._members: set[int] = set()
 
-    def refill(self, asked: list[Question], held: Terms) -> None:
-        """Take in the best candidates of a pass over the whole space for each question."""
-        for probe, _ in asked:
-            keys = screen(self.space, self.problem.plain.request(probe, _FROM_PASS // min(len(asked), 2), held))[0]
-            new = keys[~np.isin(keys, self.keys)]
+    def refill(self, probe: Probe, n_contrasts: int, held: Terms) -> None:
+        """Take in the best candidates of a pass over the whole space for each of the first contrasts."""
+        plain, nodes = self.problem.plain, self.space.nodes
+        probes = list(islice(apart(probe, plain.edges), n_contrasts))
+        for own in probes:
+            keys = screen(self.space, plain.request(own, self.from_pass // min(len(probes), 2), held))[0]
+            new = np.array([key for key in keys.tolist() if key not in self._members], dtype=np.int64)
             places = (self.version + np.arange(len(new))) % len(self.keys)
-            self.keys[places], self.columns[places] = new, self.problem.standardised(self.space.nodes.evaluate(new))
-            self.squares[places] = np.square(self.columns[places])
+            self._members.difference_update(self.keys[places].tolist())
+            self._members.update(new.tolist())
+            self.keys[places], self.n_operations[places] = new, nodes.n_operations(new)
+            self.columns[places] = columns = _single(self.problem.standardised(nodes.evaluate(new)))
+            self.squares[places] = np.square(columns)
             self.version += len(new)
 
-    def best(self, asked: list[Question], held: Terms, count: int) -> Ints:
-        """Places of the ``count`` members that promise most, and of any that promises most for its simplicity."""
-        keys = self.keys[: self.version]
-        if not asked or not len(keys):
-            return np.empty(0, dtype=np.int64)
-        gains, worths = np.zeros(len(keys)), np.array([worth for _, worth in asked])
-        vectors = np.array([np.vstack([probe.residual, probe.basis]) * probe.scale for probe, _ in asked])
-        weights = np.square([probe.scale for probe, _ in asked])
+    def best(self, probe: Probe, held: Terms, count: int) -> Ints:
+        """The keys of the ``count`` members that promise most, and of any that promises most for its simplicity."""
+        keys, n_rows = self.keys[: self.version], len(self.problem)
+        vectors = _single(np.vstack([probe.residual, probe.basis]) * probe.scale).reshape(-1, n_rows)
+        weights = _single(np.square(probe.scale)).reshape(-1, n_rows)
+        gains = np.zeros(len(keys))
         for rows in self.problem.task_rows:
-            sums = vectors.reshape(-1, len(self.problem))[:, rows] @ self.columns[: len(keys), rows].T
-            sums = np.square(sums).reshape(len(asked), -1, len(keys))
-            whole = weights[:, rows] @ self.squares[: len(keys), rows].T
-            left = whole - sums[:, 1:].sum(axis=1)
-            gains += worths @ (sums[:, 0] / np.where(left > 1e-9 * whole, left, np.inf))
-        gains *= self.problem.plain.request(asked[0].probe, count, held).within_inputs(self.space.nodes, keys)
-        n_operations = self.space.nodes.n_operations(keys)
-        order = np.lexsort((keys, n_operations, -gains))[: np.count_nonzero(gains)]
-        simpler = np.unique(np.minimum.accumulate(n_operations[order]), return_index=True)[1]
-        return order[np.union1d(np.arange(min(count, len(order))), simpler)]
+            sums = vectors[:, rows] @ self.columns[: len(keys), rows].T
+            _add_gains(sums, weights[:, rows] @ self.squares[: len(keys), rows].T, gains)
+        gains *= self.problem.plain.request(probe, count, held).within_inputs(self.space.nodes, keys)
+        order = np.argsort(-gains)[: np.count_nonzero(gains)]
+        fewest = np.minimum.accumulate(self.n_operations[order])
+        taken = np.arange(len(order)) < count
+        taken[1:] |= fewest[1:] < fewest[:-1]
+        return keys[order[taken]]
 
 
-def promising_subsets(space: Space, problems: list[Regression], keys: Ints, size: int, count: int) -> list[Terms]:
-    """The best subsets of the keys by exact l0, with the contrasts side by side as the tasks of one problem."""
-    n_tasks = len(problems[0].edges) - 1
-    joint = Regression(
-        np.concatenate([problem.target for problem in problems]),
-        np.concatenate([problem.weights for problem in problems]),
-        np.concatenate([problem.tasks + slot * n_tasks for slot, problem in enumerate(problems)]),
-        np.concatenate([problem.groups for problem in problems]),
-        problems[0].settings,
-    )
+def _single(values: Floats) -> Floats:
+    """In single precision, without values so small that their products would be denormal, and so slow."""
+    single = values.astype(np.float32)
+    single[np.abs(single) < _FLUSH] = 0
+    return single
+
+
+@kernel
+def _add_gains(sums: Floats, squares: Floats, gains: Floats) -> None:
+    """Add the probe's scores. ``sums`` has a row for each contrast's residual, and then for each basis vector's."""
+    n_contrasts, left = len(squares), np.empty(len(gains))
+    for q in range(n_contrasts):
+        for j in range(len(gains)):
+            left[j] = squares[q, j]
+        for b in range(n_contrasts + q, len(sums), n_contrasts):
+            for j in range(len(gains)):
+                left[j] -= sums[b, j] * sums[b, j]
+        for j in range(len(gains)):
+            gains[j] += sums[q, j] * sums[q, j] / left[j] if left[j] > _DEPENDENT * squares[q, j] else 0.0
+
+
+def promising_subsets(space: Space, joint: Regression, keys: Ints, size: int, count: int) -> list[Terms]:
+    """The best subsets of the keys for all contrasts together, by exact l0."""
     if len(keys) < size or not joint.start[1]:
         return []
-    projection = joint.start[0].project(np.tile(space.nodes.evaluate(keys), len(problems)))
+    projection = joint.start[0].project(np.tile(space.nodes.evaluate(keys), len(joint) // space.nodes.n_rows))
     pool = Pool(keys, projection.directions, projection.labels, space.nodes.n_operations(keys))
     return [tuple(sorted(terms)) for terms in keys[best_subsets(space.nodes, joint, pool, size, count)].tolist()]
