@@ -13,6 +13,7 @@ from matlens.models.formula.boundary import FormulaClassModel
 from matlens.runtime.archive import read_archive, write_archive
 from matlens.runtime.stopping import Stop
 from matlens.search.classify.cost import estimate_classes
+from matlens.search.classify.problem import check_settings
 from matlens.search.settings import SearchSettings
 from matlens.state import from_state, to_state
 from matlens.targets import Classes
@@ -224,6 +225,20 @@ def test_the_cost_of_an_oversized_hull_search_is_known_before_it_starts():
     )
     assert (small.n_subsets, large.n_subsets) == (10 + 190, 2000 + 3000 * 2999 // 2)
     assert large.seconds > 100 * small.seconds
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"fit_intercept": False}, "--no-intercept"),
+        ({"same_sign": True}, "--same-sign"),
+        ({"strategy": "cv-test"}, "--strategy"),
+        ({"whole_pool": True}, "The setting whole_pool=True"),
+    ],
+)
+def test_a_setting_for_numbers_is_refused_by_the_name_of_its_option(options, named):
+    with pytest.raises(InputError, match=f"^{named} is for a target of numbers"):
+        check_settings(matlens.SearchSettings(**options))
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,16 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 from matlens.search.classify.boundary import softmax
-from matlens.search.classify.logistic import RIDGE, ROBUSTNESS, _falling_exp, _small_log, fit_logistic, linear_scores
-from matlens.search.classify.working import contrasts
+from matlens.search.classify.logistic import (
+    RIDGE,
+    ROBUSTNESS,
+    _falling_exp,
+    _small_log,
+    fit_each,
+    fit_logistic,
+    linear_scores,
+)
+from matlens.search.classify.working import RecentBest, contrasts
 
 
 def noisy(n_rows, n_classes, seed=0):
@@ -90,6 +98,30 @@ def test_a_screening_score_foretells_the_drop_in_loss(posed_classes):
     worth = share * contrast.start[1] ** 2 * contrast.weights.sum()
     drop = held.loss - fit_logistic(problem, columns, tolerance=1e-10).loss
     assert worth * probe.project(columns[2:]).scores[0] == pytest.approx(2 * drop, rel=0.35)
+
+
+@pytest.mark.parametrize("n_tasks", [1, 2])
+def test_the_shortlist_ranks_as_exact_scoring_does(posed_classes, n_tasks):
+    values, codes, weights = noisy(120, 3)
+    space, problem = posed_classes(values, codes, weights, tasks=np.arange(120) % n_tasks, space="depth1")
+    held = problem.standardised(space.nodes.values[:1])
+    probe, _ = contrasts(problem, fit_logistic(problem, held).coefficients, held).probe(np.tile(held, 3))
+    shortlist = RecentBest(space, problem)
+    shortlist.refill(probe, 3, ())
+    keys = shortlist.keys[: shortlist.version]
+    exact = dict(zip(keys, probe.project(np.tile(space.nodes.evaluate(keys), 3)).scores, strict=True))
+    chosen = [exact[key] for key in shortlist.best(probe, (), 8)[:8]]
+    np.testing.assert_allclose(chosen, sorted(exact.values(), reverse=True)[:8], rtol=1e-4)
+
+
+def test_rivals_fitted_together_get_the_fits_that_they_get_alone(posed_classes):
+    values, codes, _ = noisy(90, 3)
+    space, problem = posed_classes(values, codes, tasks=np.arange(90) % 2, groups=np.arange(90) // 4, space="depth0")
+    rivals = problem.standardised(space.nodes.values)[[[0, 1], [0, 2]]]
+    for together, columns in zip(fit_each(problem, rivals), rivals, strict=True):
+        alone = fit_logistic(problem, columns)
+        assert together[1:] == alone[1:]
+        np.testing.assert_array_equal(together.coefficients, alone.coefficients)
 
 
 def test_the_series_equal_the_library_functions():

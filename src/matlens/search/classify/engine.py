@@ -1,6 +1,7 @@
 """From primary features and class codes to fitted boundaries of every size."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -24,7 +25,8 @@ from matlens.search.settings import SearchSettings
 
 # With more independent groups than this for each coefficient, what a search gains by luck is too little to measure.
 _GROUPS_PER_COEFFICIENT = 400
-_SEARCHED_ROWS = 6000  # more would hardly change the terms; the coefficients come from all
+# More rows would hardly change the terms; the coefficients come from all.
+_SEARCHED_PER_CLASS, _MOST_SEARCHED = 2000, 6000
 
 
 def discover_classes(
@@ -62,6 +64,7 @@ def discover_classes(
         n_terms = choose_size(calibration.errors if calibration else np.empty((0, n_terms)), gains)
     domains = Domains.of(problem) if settings.method == "sisso" else None
 
+    @cache
     def boundaries(terms: Terms) -> tuple[Boundary, ...]:
         columns = space.nodes.evaluate(np.array(terms, dtype=np.int64))
         sharpness = float(calibration.sharpnesses[len(terms) - 1]) if calibration else 1.0
@@ -81,9 +84,10 @@ def _outcome(space: Space, problem: ClassProblem) -> Outcome:
         return Outcome([], np.empty(0, dtype=np.int64), np.empty(0))
     if problem.settings.method == "sisso":
         return sisso(space, problem)
-    if len(problem) <= _SEARCHED_ROWS:
+    n_rows = min(_SEARCHED_PER_CLASS * sum(map(len, problem.classes)), _MOST_SEARCHED)
+    if len(problem) <= n_rows:
         return deep(space, problem)
-    rows, sample = problem.sample(_SEARCHED_ROWS)
+    rows, sample = problem.sample(n_rows)
     return deep(space.take(rows), sample)
 
 

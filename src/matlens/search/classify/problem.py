@@ -104,9 +104,11 @@ def check_settings(settings: SearchSettings) -> None:
     if settings.method not in ("deep", "sisso"):
         raise InputError(f"The method {settings.method} predicts numbers. For classes, use deep or sisso.")
     screening = ("screen_again", "whole_pool", "n_residuals", "max_correlation")
+    options = {"strategy": "--strategy", "fit_intercept": "--no-intercept", "same_sign": "--same-sign"}
     for name in ("strategy", "metric", "fit_intercept", "same_sign", "with_laws", *screening):
-        if getattr(settings, name) != getattr(SearchSettings, name):
-            raise InputError(f"{name}={getattr(settings, name)!r} is for numbers, and the target holds classes.")
+        if (value := getattr(settings, name)) != getattr(SearchSettings, name):
+            given = options.get(name, f"The setting {name}={value!r}")
+            raise InputError(f"{given} is for a target of numbers, and this one holds classes. Leave it out.")
     if settings.method == "sisso" and (settings.n_terms or 1) > MAX_HULL_TERMS:
         raise InputError(
             f"SISSO's class maps have at most {MAX_HULL_TERMS} terms, not {settings.n_terms}. "

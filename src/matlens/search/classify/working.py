@@ -20,9 +20,9 @@ from matlens.search.subsets.l0 import best_subsets
 MOST_CONTRASTS = 4
 _LEAST_CURVATURE = 1e-6
 _LEAST_TRUST = 1e-3
-_FROM_PASS = 200
-_MOST_VALUES = 2**22
-_MOST_CANDIDATES = 2000
+# Candidates taken from a pass. With many rows each is dear, and their order is less a matter of chance.
+_VALUES_FROM_PASS, _FEWEST_FROM_PASS, _MOST_FROM_PASS = 2**18, 50, 200
+_PASSES_KEPT = 10
 _FLUSH = 1e-15
 # What the held terms leave of a member's squared length is rounding below this share of it.
 _DEPENDENT = 1e-5
@@ -75,8 +75,8 @@ class RecentBest:
 
     def __init__(self, space: Space, problem: ClassProblem) -> None:
         self.space, self.problem, self.version = space, problem, 0
-        self.from_pass = _FROM_PASS
-        size = min(int(np.clip(_MOST_VALUES // len(problem), _FROM_PASS, _MOST_CANDIDATES)), len(space))
+        self.from_pass = int(np.clip(_VALUES_FROM_PASS // len(problem), _FEWEST_FROM_PASS, _MOST_FROM_PASS))
+        size = min(_PASSES_KEPT * self.from_pass, len(space))
         self.keys, self.n_operations = np.full((2, size), -1)
         self.columns, self.squares = np.zeros((2, size, len(problem)), np.float32)
         self._members: set[int] = set()
@@ -110,7 +110,7 @@ class RecentBest:
         fewest = np.minimum.accumulate(self.n_operations[order])
         taken = np.arange(len(order)) < count
         taken[1:] |= fewest[1:] < fewest[:-1]
-        return keys[order[taken]]
+        return keys.take(order[taken])
 
 
 def _single(values: Floats) -> Floats:
