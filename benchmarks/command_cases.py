@@ -1,5 +1,6 @@
 """The cases of commands.py. Paths are relative to a version's own folder, beside which lies that of the inputs."""
 
+import re
 from typing import NamedTuple
 
 
@@ -59,7 +60,7 @@ def _cases():
         yield Case(f"fit cells{size}", f"fit {path} --target mixing_energy", code)
     for table in ("hardness", "alloys200", "alloys2000"):
         yield _measured("compare", table)
-    for model, size in (("example", 1), ("alloys200", 1), ("alloys200", 100_000)):
+    for model, size in (("example", 1), ("alloys200", 1), ("alloys200", 10_000), ("alloys200", 100_000)):
         path = f"../inputs/new{size}.csv"
         code = f"matlens.load({model!r}).predict({path!r})"
         yield Case(f"predict {model} new{size}", f"predict {model} {path}", code, model, f"predict {model} {path} out")
@@ -74,6 +75,12 @@ def _cases():
         line, size = f"screen alloys200 --elements {elements} --components 3-4", elements.count(",") + 1
         code = f"matlens.screen('alloys200', {elements!r}, components=(3, 4))"
         yield Case(f"screen elements{size}", line, code, "alloys200")
+    for pool in ("new10000", "new100000"):
+        path, table = f"../inputs/{pool}.csv", "../inputs/alloys200.csv"
+        code = f"matlens.screen('alloys200', candidates={path!r})"
+        yield Case(f"screen {pool}", f"screen alloys200 --candidates {path}", code, "alloys200")
+        code = f"matlens.suggest({table!r}, 'max:strength', candidates={path!r})"
+        yield Case(f"suggest {pool}", f"suggest {table} --goal max:strength --candidates {path}", code, is_new=True)
     for table in ("alloys200", "alloys2000"):
         line = f"explain {table} --alloy AlCoCrNi --vary Al --map Al,Co,Cr"
         code = f"matlens.explain({table!r}, 'AlCoCrNi', vary='Al', map='Al,Co,Cr').write('out')"
@@ -87,11 +94,16 @@ def _cases():
         yield Case(f"ground-states atoms{atoms}", f"ground-states {line}", f"matlens.{code}", "cells100", is_new=True)
         line, code = f"cells100 --composition Cu3Au --size {size}", f"anneal('cells100', 'Cu3Au', {size}).write('out')"
         yield Case(f"anneal size{size}", f"anneal {line}", f"matlens.{code}", "cells100", is_new=True)
-    for job in ("W1", "W2"):
+    for job in ("W1", "W2", "rows4000"):
         code = f"with matlens.Runtime(jobs=1): matlens.sisso('../inputs/{job}').write('out')"
-        yield Case(f"sisso {job}", f"sisso ../inputs/{job} --jobs 1", code, peer=job)
+        yield Case(f"sisso {job}", f"sisso ../inputs/{job} --jobs 1", code, peer=job * job.startswith("W"))
     for name in ("alloys", "group_iv"):
         yield Case(f"dataset {name}", f"dataset {name}", f"matlens.datasets.{name}()")
 
 
 CASES = {case.name: case for case in _cases()}
+
+# For each case that has one, the case with ten times its rows: one more zero ends the name of its input.
+_GROWN = {name: re.sub(r"\d+(?=\D*$)", r"\g<0>0", name) for name in CASES}
+TENFOLD = {small: large for small, large in _GROWN.items() if large != small and large in CASES}
+TENFOLD["sisso W1"] = "sisso rows4000"

@@ -1,6 +1,7 @@
 """Write the seeded inputs of commands.py. No default of matlens was chosen on them, W1 and W2 aside."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -44,13 +45,14 @@ def write_cells(path: Path, n_cells: int) -> None:
 def write_inputs(folder: Path) -> None:
     for n_rows in (200, 2000):
         alloys(n_rows, seed=1).to_csv(folder / f"alloys{n_rows}.csv", index=False)
-    for n_rows in (1, 100_000):
+    for n_rows in (1, 10_000, 100_000):
         alloys(n_rows, seed=2)[["formula"]].to_csv(folder / f"new{n_rows}.csv", index=False)
     for n_rows in (10_000, 100_000):
         reading.write_table(folder / f"ratios{n_rows}.csv", n_rows, mixed=False, seed=3)
         reading.write_table(folder / f"mixed{n_rows}.csv", n_rows, mixed=True, seed=3)
     for workload in timed_workloads()[:2]:
         workload.write(folder)
+    replace(timed_workloads(4000)[0], name="rows4000").write(folder)
     for n_cells in (100, 1000):
         write_cells(folder / f"cells{n_cells}.extxyz", n_cells)
 

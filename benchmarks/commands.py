@@ -4,7 +4,8 @@
 
 A cold run has no compiled kernels, templates or list of fonts, as after installing; Python's own bytecode is there, as
 pip leaves it. Short runs take turns with the other version's, and the median counts. Each result is kept in --out and
-not measured again; delete results.jsonl there after changing the code. --list shows the cases.
+not measured again; delete results.jsonl there after changing the code. --list shows the cases. A second table
+sets each case that was measured beside its tenfold case, if that was measured too.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from itertools import product
 from pathlib import Path
 from statistics import median
 
-from command_cases import CASES, MODELS, PUBLIC, TARGETS, Case
+from command_cases import CASES, MODELS, PUBLIC, TARGETS, TENFOLD, Case
 from fortran import Fortran
 from measure import MATLENS, Usage, run, show
 from public_data import write_table
@@ -110,7 +111,8 @@ def time_peer(case: Case, peer: Version, sisso: Path | None) -> Usage:
 def write_inputs(folder: Path, cases: list[Case], data: Path) -> None:
     """In a process of its own, as a child's peak memory is never less than its parent's."""
     folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / "example.csv").exists():
+    named = {word.removeprefix("../inputs/") for case in cases for word in case.line.split() if "../inputs/" in word}
+    if not all((folder / name).exists() for name in {"example.csv", *named} - {f"{name}.csv" for name in PUBLIC}):
         run([sys.executable, HERE / "command_inputs.py", folder])
         shutil.copyfile(HERE.parent / "examples" / "alloys.csv", folder / "example.csv")
     for name in PUBLIC:
@@ -140,6 +142,16 @@ def rows(cases: list[Case], options: argparse.Namespace):
         yield cells
 
 
+def growth(cases: list[Case], results: Results):
+    """What ten times the rows cost."""
+    chosen = {case.name for case in cases}
+    for (small, large), way, state in product(TENFOLD.items(), ("cli", "python"), ("warm", "cold")):
+        before, after = (results.known.get((name, way, state, "now")) for name in (small, large))
+        if before and after and chosen & {small, large}:
+            ratios = " / ".join(f"{after[part] / before[part]:.1f}" for part in ("wall", "cpu", "peak"))
+            yield [small, large, way, state, _cell(before), _cell(after), ratios]
+
+
 def _cell(figures: dict) -> str:
     return f"{figures['wall']:.3g} / {figures['cpu']:.3g} / {figures['peak'] / 1e6:.0f}"
 
@@ -165,6 +177,9 @@ def main() -> None:
     write_inputs(options.out / "inputs", cases, options.data or options.out / "data")
     headers = ["Case", "Way", "State", "First formula, s", "Now", "Released", "Times faster", "Peer", "Times faster"]
     show("Wall s / CPU s / peak MB", headers, rows(cases, options))
+    if pairs := list(growth(cases, Results(options.out / "results.jsonl"))):
+        headers = ["Case", "Tenfold case", "Way", "State", "Small", "Tenfold", "Times as much"]
+        show("Ten times the rows: wall s / CPU s / peak MB", headers, pairs)
 
 
 if __name__ == "__main__":

@@ -49,12 +49,12 @@ class Workload:
         return folder
 
 
-def timed_workloads() -> list[Workload]:
-    """W1 and W2 have 12 and 30 columns of 400 rows. W3 is W1 searched for four terms."""
+def timed_workloads(n_rows: int = 400) -> list[Workload]:
+    """W1 and W2 have 12 and 30 columns. W3 is W1 searched for four terms."""
     workloads = []
     for name, n_columns, seed, sizes in (("W1", 12, 1, (3, 100)), ("W2", 30, 2, (3, 100)), ("W3", 12, 1, (4, 50))):
         rng = np.random.default_rng(seed)
-        workloads.append(_planted(name, rng, _columns(rng, 400, n_columns), W_TERMS, [2.0, -1.5, 0.3], *sizes))
+        workloads.append(_planted(name, rng, _columns(rng, n_rows, n_columns), W_TERMS, [2.0, -1.5, 0.3], *sizes))
     return workloads
 
 

@@ -83,7 +83,7 @@ def moments(values: Floats, weights: Floats, starts: Ints) -> Floats:
 
 
 def _steps(values: Floats, weights: Floats, starts: Ints, result: Floats) -> float:
-    return 3 * len(values) if len(starts) <= _FEW else 8 * sum(set(np.diff(starts).tolist())) + len(values) / 40
+    return 3 * len(values) if len(starts) <= _FEW else 6 * sum(set(np.diff(starts).tolist())) + len(values) / 120
 
 
 def _side_by_side(kernel: Callable[..., None], values: Floats, weights: Floats, starts: Ints, result: Floats) -> None:
