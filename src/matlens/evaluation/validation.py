@@ -117,7 +117,7 @@ def _tried(recipe: Recipe, train: Rows, test: Rows, seed: int) -> State:
     if current().should_stop():
         return {}
     try:
-        model = recipe.fit(train, seed)
+        model = recipe.for_folds(train).fit(train, seed)
     except InputError as error:
         return {} if current().should_stop() else {"failure": str(error)}
     return {} if current().should_stop() else _outcome(model, test)

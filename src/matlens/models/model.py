@@ -1,6 +1,7 @@
 """What is asked of a model, so that all share one evaluation, one model file and one report."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -29,6 +30,11 @@ class Model(ABC):
     @abstractmethod
     def outputs(self, rows: Rows) -> Floats:
         """A value, or a probability of each class, for each row. NaN where the model is undefined."""
+
+    @classmethod
+    def for_folds(cls, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The options of a fit that only has to predict. It must predict the same, but may leave out what is shown."""
+        return options
 
     @classmethod
     def objection(cls, rows: Rows) -> str:

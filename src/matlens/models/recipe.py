@@ -39,6 +39,9 @@ class Recipe:
     def kind_for(self, rows: Rows) -> str:
         return (rows.target.labels and self.kind in MODELS and MODELS[self.kind].for_classes) or self.kind
 
+    def for_folds(self, rows: Rows) -> "Recipe":
+        return replace(self, options=model_class(self.kind_for(rows)).for_folds(self.options))
+
     def fit(self, rows: Rows, seed: int = 0) -> "FittedModel":
         """Everything that is learned from a target is learned here, its scale included."""
         learner = model_class(kind := self.kind_for(rows))

@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from matlens.arrays import Floats, Ints
-from matlens.models.ensemble.likelihood import JITTER, best_covariance, inverse_of_lower, matern
+from matlens.models.ensemble.likelihood import JITTER, Prior, best_covariance, inverse_of_lower, matern
 
 _CELLS_PER_CHUNK = 2**15
 _ROWS_PER_CHUNK = 2048
 _MOST_REFERENCES = 800
 _NOISE = 0.03
+_PRIOR = Prior(slight=0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,7 @@ def fit_process(
     mean = np.average(targets, axis=0, weights=weights)
     centred = targets - mean
     spread = np.sqrt(np.average(centred**2, axis=0, weights=weights).mean()) or 1.0
-    scales, variances, noise = best_covariance(points, centred / spread, weights, families, seed)
+    scales, variances, noise = best_covariance(points, centred / spread, weights, families, seed, _PRIOR)
     # With the held-out rows last, their part of the inverse follows from the last corner of the factor alone.
     held = np.concatenate([np.empty(0, int), *folds])
     order = np.r_[np.delete(np.arange(len(points)), held), held]

@@ -5,9 +5,10 @@ length scale. The scales maximise the marginal likelihood (Rasmussen and William
 prior that pulls those of one family of inputs towards a common value, which lets a few hundred rows bear them.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from matlens.arrays import Floats, Ints
 
 JITTER = 1e-7
 
-_ITERATIONS = 20
+_FEWEST_STEPS, _ITERATIONS = 5, 20
+_FEWEST_FOR_SINGLE, _ROUNDING = 128, 0.01  # single precision serves many rows, if it errs by this share of the noise
 _ROWS_PER_BLOCK = 700
 _MOST_BLOCKS = 3
 _LEAST_HALVED = 48
@@ -37,12 +39,14 @@ class Prior(NamedTuple):
         vague: The standard deviation of each logarithm but those of the inputs' own scales.
         within: That of a log length scale within its family.
         doubt: A covariance that gains this much log posterior over the centre is followed half way.
+        slight: The search ends once two steps together have gained less log posterior than this.
     """
 
     centre: Covariance | None = None
     vague: float = 2.0
     within: float = 0.7
     doubt: float = 0.0
+    slight: float = 0.0
 
 
 def best_covariance(
@@ -56,20 +60,28 @@ def best_covariance(
     from scipy.optimize import minimize
 
     loss = Loss.of(points, targets, weights, families, seed, prior or Prior())
-    bounds = [(-12, 6)] * loss.n_shared + [(None, None)] * int((families >= 0).sum())
-    options = {"maxiter": _ITERATIONS, "maxfun": 2 * _ITERATIONS}
-    found = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    bounds, losses = [(-12, 6)] * loss.n_shared + [(None, None)] * int((families >= 0).sum()), []
+
+    def watch(intermediate_result: Any) -> None:
+        losses.append(intermediate_result.fun)
+        if len(losses) > _FEWEST_STEPS and losses[-3] - losses[-1] < loss.prior.slight:
+            raise StopIteration
+
+    start, options = np.zeros(len(bounds)), {"maxiter": _ITERATIONS, "maxfun": 2 * _ITERATIONS}
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, callback=watch, options=options)
     if not (doubt := loss.prior.doubt):
         return loss.covariance(found.x)
-    gain = loss(np.zeros(len(bounds)))[0] - found.fun
+    gain = loss(start)[0] - found.fun
     return loss.covariance(found.x * gain**2 / (gain**2 + doubt**2))
 
 
 def matern(first: Floats, second: Floats) -> tuple[Floats, Floats]:
     """(1 + r) exp(-r), and exp(-r), for the distance r between each row of the first and each of the second."""
-    left = np.column_stack([-2 * first, np.einsum("ij,ij->i", first, first), np.ones(len(first))])
-    value = left @ np.column_stack([second, np.ones(len(second)), np.einsum("ij,ij->i", second, second)]).T
-    np.sqrt(np.maximum(value, 0, out=value), out=value)
+    lengths = [np.einsum("ij,ij->i", points, points) for points in (first, second)]
+    left = np.column_stack([-2 * first, lengths[0], np.ones_like(lengths[0])])
+    value = left @ np.column_stack([second, np.ones_like(lengths[1]), lengths[1]]).T
+    farthest = -1.3 * math.log(np.finfo(value.dtype).eps)  # beyond it, products would only underflow, which is slow
+    np.sqrt(value.clip(0, farthest**2, out=value), out=value)
     decay = np.negative(value)
     np.exp(decay, out=decay)
     value += 1
@@ -79,15 +91,23 @@ def matern(first: Floats, second: Floats) -> tuple[Floats, Floats]:
 
 def inverse_of_lower(lower: Floats) -> Floats:
     """By halves, since matrix products are faster than LAPACK's own inverse and let other threads run."""
-    from scipy.linalg import lapack
+    from scipy.linalg import get_lapack_funcs
 
     if len(lower) <= _LEAST_HALVED:
-        return np.asarray(lapack.dtrtri(lower, lower=True)[0])
-    half, inverse = len(lower) // 2, np.zeros(lower.shape)
+        return np.asarray(get_lapack_funcs("trtri", [lower])(lower, lower=True)[0])
+    half, inverse = len(lower) // 2, np.zeros(lower.shape, lower.dtype)
     first = inverse[:half, :half] = inverse_of_lower(lower[:half, :half])
     second = inverse[half:, half:] = inverse_of_lower(lower[half:, half:])
     inverse[half:, :half] = -second @ (lower[half:, :half] @ first)
     return inverse
+
+
+def _precision(scaled: Sequence[Floats], variances: Floats, noises: Floats) -> type[np.floating[Any]]:
+    """Single precision takes half the time. Its errors grow with the points' squared lengths, and with their number."""
+    if len(noises) < _FEWEST_FOR_SINGLE:
+        return np.float64
+    sizes = [np.einsum("ij,ij->i", points, points).max() + math.sqrt(len(noises)) for points in scaled]
+    return np.float32 if np.finfo(np.float32).eps * (variances @ sizes) < _ROUNDING * noises.min() else np.float64
 
 
 def _blocks(points: Floats, seed: int) -> list[Ints]:
@@ -162,24 +182,26 @@ class Loss:
 
     def _block(self, rows: Ints, covariance: Covariance) -> tuple[float, Floats, Floats, float]:
         """The loss of some rows, and its slopes in the logarithms of the scales, the variances and the noise."""
-        from scipy.linalg import lapack
+        from scipy.linalg import get_lapack_funcs
 
         scales, variances, noise = covariance
-        targets, noises, n_targets = self.targets[rows], noise / self.weights[rows], self.targets.shape[1]
+        noises, n_targets = noise / self.weights[rows], self.targets.shape[1]
         scaled = [(self.points[rows] * scale)[:, scale > 0] for scale in scales]
+        dtype = _precision(scaled, variances, noises)
+        scaled, targets = [points.astype(dtype) for points in scaled], self.targets[rows].astype(dtype)
         terms = [matern(points, points) for points in scaled]
-        matrix = np.diag(noises + JITTER)
-        for variance, (term, _) in zip(variances, terms, strict=True):
+        matrix = np.diag((noises + JITTER).astype(dtype))
+        for variance, (term, _) in zip(variances.tolist(), terms, strict=True):
             term *= variance
             matrix += term
-        factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+        factor, failed = get_lapack_funcs("potrf", [matrix])(matrix.T, lower=True, overwrite_a=True)
         if failed:  # the line search steps back from a covariance that rounding has made indefinite
             return 1e10, np.zeros_like(scales), np.zeros_like(variances), 0.0
         root = inverse_of_lower(factor)
         slope = root.T @ root  # the inverse, and then twice the slope in each entry of the matrix
         dual = root.T @ (root @ targets)
         scatter, repeats = self.scatters[rows].sum() / noise, self.repeats[rows].sum()
-        loss = np.sum(dual * targets) / (2 * n_targets) + np.log(np.diag(factor)).sum()
+        loss = np.sum(dual * targets, dtype=float) / (2 * n_targets) + np.log(np.diag(factor), dtype=float).sum()
         loss += (scatter + repeats * np.log(noise)) / 2
         slope -= dual * (dual.T / n_targets) if n_targets == 1 else dual @ (dual.T / n_targets)
         by_scale, by_variance = np.zeros_like(scales), np.zeros_like(variances)

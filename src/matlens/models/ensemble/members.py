@@ -21,8 +21,8 @@ MOST_PROCESS_ROWS = 5000
 _FEW_ELEMENTS = 30
 # What changes with the size of the table, at these numbers of rows. Fewer trees keep a large model's file small.
 _ROWS = [300, 600, 1500, 3000, 15000]
-_TREES = [240, 130, 70, 60, 50]
-_TRIAL_TREES = [20, 20, 16, 16, 12]
+_TREES = [80, 64, 56, 50, 50]
+_TRIAL_TREES = [12, 12, 12, 12, 12]
 _ROUNDS = [150, 150, 250, 400, 250]
 _RATES = [0.07, 0.07, 0.07, 0.07, 0.12]
 _TRIAL_SPEED = 3

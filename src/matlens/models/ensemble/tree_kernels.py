@@ -1,4 +1,4 @@
-"""The inner loops that grow one tree, for extra trees and for boosting alike.
+"""The inner loops that grow trees, for extra trees and for boosting alike.
 
 Each row has a weight h and a pull g for each output. A leaf's value is G / (H + ridge), with G and H the sums over
 its rows, and a split is the better the more it raises the sum of G² / (H + ridge). With g = h y that is least squares,
@@ -34,6 +34,23 @@ class Rules(NamedTuple):
     ridge: float
 
 
+class Course(NamedTuple):
+    """What boosting follows from tree to tree. Without rows in ``outcomes``, all trees learn from the same pulls.
+
+    Attributes:
+        outcomes: Shape (outputs, rows). The trees take turns at the outputs.
+        scores: What the trees so far give for them, as log-odds if ``is_classes``.
+        expected: Room for the same as values or probabilities, which stay for a whole round.
+    """
+
+    outcomes: Floats
+    weights: Floats
+    scores: Floats
+    expected: Floats
+    rate: float
+    is_classes: bool
+
+
 class Nodes(NamedTuple):
     """Trees end to end. A node's right child follows its left one, and ``values`` has shape (nodes, outputs)."""
 
@@ -52,7 +69,6 @@ class Room(NamedTuple):
         waiting: The leaves that can be split.
     """
 
-    leaves: Ints
     order: Ints
     spare: Ints
     spans: Ints
@@ -67,8 +83,8 @@ class Room(NamedTuple):
 
     @classmethod
     def of(cls, n_rows: int, n_columns: int, n_sums: int, n_nodes: int, n_bins: int) -> "Room":
-        shapes = n_rows, n_rows, n_rows, (n_nodes, 2), (n_nodes, 3), n_nodes, n_columns, n_rows, n_rows, n_bins
-        return cls(*map(np.empty, (*shapes, (n_sums, n_rows), n_sums), "IIIIdIIfqqdd"))  # type: ignore[arg-type]
+        shapes = n_rows, n_rows, (n_nodes, 2), (n_nodes, 3), n_nodes, n_columns, n_rows, n_rows, n_bins
+        return cls(*map(np.empty, (*shapes, (n_sums, n_rows), n_sums), "IIIdIIfqqdd"))  # type: ignore[arg-type]
 
 
 @kernel
@@ -193,10 +209,36 @@ def _binned_split(
 
 
 @kernel
+def _pull(course: Course, k: int, pulls: Floats) -> None:
+    """Set the pulls for the next tree of a booster, which serves the output ``k``."""
+    outcomes, weights, scores, expected, _, is_classes = course
+    for i in range(len(weights)):
+        if not is_classes:
+            expected[k, i] = scores[k, i]
+        elif k == 0:
+            for own in range(len(scores)):
+                odds = 1 + np.exp(-scores[0, i]) if len(scores) == 1 else 1.0
+                for other in range(len(scores)):
+                    odds += np.exp(scores[other, i] - scores[own, i]) if other != own else 0.0
+                expected[own, i] = 1 / odds
+        pulls[0, i] = weights[i] * (expected[k, i] * (1 - expected[k, i]) if is_classes else 1.0)
+        pulls[1, i] = weights[i] * (outcomes[k, i] - expected[k, i])
+
+
+@kernel
 def grow(
-    columns: Floats, codes: Ints, pulls: Floats, signs: Ints, rules: Rules, seed: int, nodes: Nodes, room: Room
-) -> int:
-    """Grow a tree into ``nodes``, and return how many it has. ``room.leaves`` gets each row's leaf.
+    columns: Floats,
+    codes: Ints,
+    pulls: Floats,
+    course: Course,
+    signs: Ints,
+    rules: Rules,
+    seeds: Ints,
+    nodes: Nodes,
+    sizes: Ints,
+    room: Room,
+) -> None:
+    """Grow a tree from each seed into ``nodes``, and put the number of its nodes into ``sizes``.
 
     Args:
         columns: In single precision, shape (columns, rows); empty if the rules ask for bins.
@@ -204,8 +246,26 @@ def grow(
         pulls: The rows' h and then each output's g, shape (1 + outputs, rows).
         signs: For each column, the direction that the one output must keep with it, or 0.
     """
+    first, n_boosted = 0, len(course.outcomes)
+    for tree in range(len(seeds)):
+        if n_boosted:
+            _pull(course, tree % n_boosted, pulls)
+        own = Nodes(nodes.features[first:], nodes.thresholds[first:], nodes.lefts[first:], nodes.values[first:])
+        sizes[tree] = _grow_one(columns, codes, pulls, signs, rules, seeds[tree], own, room)
+        for node in range(sizes[tree]):
+            if own.lefts[node] == LEAF:
+                own.features[node], own.thresholds[node] = LEAF, 0.0
+                for i in range(room.spans[node, 0], room.spans[node, 1] if n_boosted else 0):
+                    course.scores[tree % n_boosted, room.order[i]] += course.rate * own.values[node, 0]
+        first += sizes[tree]
+
+
+@kernel
+def _grow_one(
+    columns: Floats, codes: Ints, pulls: Floats, signs: Ints, rules: Rules, seed: int, nodes: Nodes, room: Room
+) -> int:
     n_sums, n_rows = pulls.shape
-    leaves, order, spare, spans, facts, waiting, drawn, scratch, packed, bins, sums, whole = room
+    order, spare, spans, facts, waiting, drawn, scratch, packed, bins, sums, whole = room
     for i in range(n_rows):
         order[i] = i
     for i in range(len(signs)):
@@ -248,11 +308,6 @@ def grow(
             columns, codes, pulls, signs, rules.ridge, nodes, waiting[n_waiting], n_nodes, order, spare, spans, facts
         )
         n_nodes += 2
-    for node in range(n_nodes):
-        if nodes.lefts[node] == LEAF:
-            nodes.features[node], nodes.thresholds[node] = LEAF, 0.0
-            for i in range(spans[node, 0], spans[node, 1]):
-                leaves[order[i]] = node
     return n_nodes
 
 

@@ -1,7 +1,7 @@
 """The formula as a model."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -77,6 +77,7 @@ class FormulaModel(Model):
         settings: SearchSettings = _DEFAULTS,
         grow_from: str | None = None,
         include: Sequence[str] = (),
+        is_shown: bool = True,
     ) -> Self:
         """Search the rows. Unless the settings fix the size, validation within them chooses it, and laws compete."""
         rows = rows.take(rows.all_weights > 0)
@@ -87,7 +88,7 @@ class FormulaModel(Model):
             links = [Link()] * len(tasks)
         seeks_laws = not rows.target.labels and (settings.seeks_laws or bool(grow_from))
         if settings.space == FAMILIAR:
-            return cls._familiar(rows, seed, settings, links, grow_from, include)
+            return cls._familiar(rows, seed, settings, links, grow_from, include, is_shown)
         if not (seeks_laws or any(links)):
             return cls(search(links), tasks, settings.largest)
         from matlens.search.contest import best_sums, contest
@@ -102,6 +103,10 @@ class FormulaModel(Model):
         return cls(sums, tasks, settings.largest, laws=laws.ranked, by_law=laws.wins, may_yield=not grow_from)
 
     @classmethod
+    def for_folds(cls, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {**options, "is_shown": False}
+
+    @classmethod
     def _familiar(
         cls,
         rows: Rows,
@@ -110,6 +115,7 @@ class FormulaModel(Model):
         links: Sequence[Link],
         grow_from: str | None,
         include: Sequence[str],
+        is_shown: bool,
     ) -> Self:
         """Laws grow from these sums too, unless the user's terms or trends bind the formula."""
         from matlens.models.formula.ground import ground_of
@@ -121,7 +127,7 @@ class FormulaModel(Model):
         ground = ground_of(rows, links, include, settings.max_inputs)
         targets = [with_symbols([rows.target.variables[task]])[0] for task in tasks]
         guide = partial(guided_table, rows, ground, links, seed) if suits_guidance(rows) else None
-        sums, account = familiar_sums(ground, settings, targets, seed, guide)
+        sums, account = familiar_sums(ground, settings, targets, seed, guide, is_shown)
         start, more = read_form(grow_from, rows) if grow_from else (None, ())
         variables = list({own.name: own for own in (*more, *(word.variable for word in ground.words))}.values())
         table = table_of(rows, variables)

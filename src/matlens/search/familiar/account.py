@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from matlens.arrays import Floats
 from matlens.expressions.variables import Variable
 from matlens.search.familiar.factors import Factor, Term
-from matlens.search.familiar.judge import Judge, Judged, cancellation
+from matlens.search.familiar.judge import Judge, Judged
 from matlens.search.familiar.search import Found
 
 # A quantity fits as well as another if minus twice the log-likelihood of left-out groups is no more than this worse.
@@ -73,12 +74,13 @@ class Account:
 def account_of(judge: Judge, found: Found, chosen: Judged) -> Account:
     """``judge`` must stand on all the rows, and ``chosen`` have its terms in the order shown."""
     design = judge.design(chosen.terms, chosen.fade)
-    fits = [(judge.fit(design, t)[0], design[:, task.rows]) for t, task in enumerate(judge.tasks)]
+    fits = [(weights, design[:, task.rows]) for weights, task in zip(judge.fit(chosen)[0], judge.tasks, strict=True)]
     spreads = np.array([np.abs(weights) * columns.std(axis=1) for weights, columns in fits]).T[1:]
     kinds = [{frozenset(factor.place for factor in term) for term in terms} for terms in found.resampled]
+    rivals = _Rivals(found, chosen)
     terms = [
         TermAccount(
-            tuple(_part(judge, factor, _rivals(found, chosen, term, factor)) for factor in term),
+            tuple(_part(judge, factor, rivals.of(term, factor)) for factor in term),
             tuple(own.tolist()),
             float(np.mean([frozenset(factor.place for factor in term) in kind for kind in kinds])),
         )
@@ -100,6 +102,11 @@ def account_of(judge: Judge, found: Found, chosen: Judged) -> Account:
     )
 
 
+def cancellation(weights: Floats, columns: Floats) -> float:
+    """The sum of the terms' standard deviations over that of their sum."""
+    return float(np.abs(weights) @ columns.std(axis=1) / ((weights @ columns).std() + 1e-300))
+
+
 def _part(judge: Judge, factor: Factor, rivals: tuple[Variable, ...]) -> Part:
     word = judge.words[factor.place]
     is_negative = bool(np.median(judge.column((factor,))[: judge.n_rows]) < 0)
@@ -109,23 +116,33 @@ def _part(judge: Judge, factor: Factor, rivals: tuple[Variable, ...]) -> Part:
     return Part(word.variable, "flag" if is_flag else factor.shape, factor.size, rivals, is_negative)
 
 
-def _rivals(found: Found, chosen: Judged, term: Term, factor: Factor) -> tuple[Variable, ...]:
-    """The quantities outside the term that move with this factor and, put in its place, predict as well."""
-    judge = found.pool.judge
-    if judge.words[factor.place].term:
-        return ()
-    others = [own[0] for own in found.pool.terms if len(own) == 1 and own[0].place not in [f.place for f in term]]
-    others = [own for own in others if judge.words[own.place].price <= judge.words[factor.place].price + _AS_FAMILIAR]
-    columns = np.array([judge.column((own,))[: judge.n_rows] for own in (factor, *others)])
-    columns -= columns.mean(axis=1, keepdims=True)
-    lengths = np.linalg.norm(columns, axis=1) + 1e-300
-    likeness = np.abs(columns[1:] @ columns[0]) / lengths[1:] / lengths[0]
-    rest, rivals = [own for own in chosen.terms if own != term], []
-    for place in np.argsort(-likeness, kind="stable")[:_TRIED].tolist():
-        changed = tuple(sorted(others[place] if own == factor else own for own in term))
-        loss = (
-            judge([*rest, changed], chosen.fade, any_size=True).misfit - judge(chosen.terms, chosen.fade, True).misfit
-        )
-        if likeness[place] > _ALIKE and loss < _AS_GOOD and not judge.words[others[place].place].term:
-            rivals.append(judge.words[others[place].place].variable)
-    return tuple(dict.fromkeys(rivals))[:2]
+class _Rivals:
+    """The quantities outside a term that move with one of its factors and, put in its place, predict as well."""
+
+    def __init__(self, found: Found, chosen: Judged) -> None:
+        self.judge, self.chosen = found.pool.judge, chosen
+        self.factors = [own[0] for own in found.pool.terms if len(own) == 1]
+        self.places = np.array([own.place for own in self.factors])
+        self.prices = np.array([word.price for word in self.judge.words])
+        self.directions = self._directions(self.factors)
+
+    def _directions(self, factors: list[Factor]) -> Floats:
+        judge = self.judge
+        columns = np.array([judge.column((own,))[: judge.n_rows] for own in factors]).reshape(-1, judge.n_rows)
+        columns -= columns.mean(axis=1, keepdims=True)
+        columns /= np.sqrt(np.einsum("ij,ij->i", columns, columns))[:, None] + 1e-300
+        return columns
+
+    def of(self, term: Term, factor: Factor) -> tuple[Variable, ...]:
+        judge, chosen = self.judge, self.chosen
+        if judge.words[factor.place].term:
+            return ()
+        likeness = np.abs(self.directions @ self._directions([factor])[0])
+        likeness[self.prices[self.places] > self.prices[factor.place] + _AS_FAMILIAR] = 0
+        likeness[np.isin(self.places, [own.place for own in term])] = 0
+        others = [self.factors[i] for i in np.argsort(-likeness, kind="stable")[:_TRIED] if likeness[i] > _ALIKE]
+        rest = [own for own in chosen.terms if own != term]
+        changed = [[*rest, tuple(sorted(other if own == factor else own for own in term))] for other in others]
+        own, *tried = judge.each(((terms, chosen.fade) for terms in (chosen.terms, *changed)), any_size=True)
+        words = [judge.words[o.place] for o, new in zip(others, tried, strict=True) if new.misfit - own.misfit < _AS_GOOD]
+        return tuple(dict.fromkeys(word.variable for word in words if not word.term))[:2]

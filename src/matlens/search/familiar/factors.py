@@ -49,6 +49,23 @@ class Word:
     with_heat: int | None = 0
 
 
+class Range(NamedTuple):
+    """How a quantity's values lie on the rows."""
+
+    low: float
+    high: float
+    spread: float
+    quantiles: list[float]
+    has_three: bool
+
+    @classmethod
+    def of_each(cls, columns: Floats) -> list["Range"]:
+        ordered = np.sort(columns, axis=1)
+        quantiles, has_three = np.quantile(ordered, _QUANTILES, axis=1).T, (np.diff(ordered) != 0).sum(axis=1) > 1
+        parts = ordered[:, 0], ordered[:, -1], columns.std(axis=1), quantiles, has_three
+        return list(map(cls, *(part.tolist() for part in parts)))
+
+
 class Factor(NamedTuple):
     """``x^size``, ``log(x/size)``, or a logistic switch that is 1 ``above`` or ``below`` the threshold ``size``."""
 
@@ -110,37 +127,36 @@ def switch(place: int, shape: Literal["above", "below"], threshold: float, width
     return Factor(place, shape, round(threshold, places) + 0.0, round(width, places))
 
 
-def shapes_of(place: int, word: Word, values: Floats) -> Iterator[Factor]:
+def shapes_of(place: int, word: Word, values: Range) -> Iterator[Factor]:
     """The factors with which a search begins, for a quantity with these values on the rows."""
     yield Factor(place)
-    if word.is_rigid or len(np.unique(values)) < 3:
+    if word.is_rigid or not values.has_three:
         return
     if not word.is_signed:
         yield Factor(place, size=0.5)
-    if not word.is_signed and not word.variable.may_vanish and values.min() > 0:
+    if not word.is_signed and not word.variable.may_vanish and values.low > 0:
         yield from (Factor(place, size=power) for power in (-1.0, -0.5))
-        if values.max() > 50 * values.min():
-            yield Factor(place, "log", 10.0 ** math.floor(math.log10(values.min())))
+        if values.high > 50 * values.low:
+            yield Factor(place, "log", 10.0 ** math.floor(math.log10(values.low)))
     if word.may_switch:
-        for threshold in np.unique(np.quantile(values, _QUANTILES)).tolist():
-            if values.min() < threshold < values.max():
-                yield switch(place, "above", threshold, _WIDTH * float(values.std()))
-                yield switch(place, "below", threshold, _WIDTH * float(values.std()))
+        for threshold in dict.fromkeys(values.quantiles):
+            if values.low < threshold < values.high:
+                yield switch(place, "above", threshold, _WIDTH * values.spread)
+                yield switch(place, "below", threshold, _WIDTH * values.spread)
 
 
-def neighbours(factor: Factor, word: Word, values: Floats) -> list[Factor]:
+def neighbours(factor: Factor, word: Word, values: Range) -> list[Factor]:
     """The same shape with other constants. A switch stays within the data, and never becomes a jump."""
-    if word.is_rigid or factor.shape == "log" or len(np.unique(values)) < 3:
+    if word.is_rigid or factor.shape == "log" or not values.has_three:
         return []
     if factor.shape == "power":
         return [factor._replace(size=math.copysign(power, factor.size)) for power in _POWERS if not word.is_signed]
-    spread, (low, high) = float(values.std()), (values.min(), values.max())
     moves = [(factor.size + step * factor.width, factor.width) for step in (-1, -0.4, -0.12, 0.12, 0.4, 1)]
     moves += [(factor.size, factor.width * ratio) for ratio in (0.65, 0.88, 1.14, 1.5)]
     return [
         switch(factor.place, factor.shape, threshold, width)
         for threshold, width in moves
-        if low < threshold < high and _SHARPEST * spread <= width <= _BROADEST * spread
+        if values.low < threshold < values.high and _SHARPEST * values.spread <= width <= _BROADEST * values.spread
     ]
 
 

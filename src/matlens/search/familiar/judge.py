@@ -1,25 +1,21 @@
 """How good a sum is: its error on left-out groups, its price, and whether it is sound."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
-from typing import NamedTuple
+from functools import cached_property, lru_cache, reduce
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from matlens.arrays import Floats
-from matlens.search.familiar.factors import MOST_FACTORS, Factor, Term, Word, price_of, sign_for
-from matlens.search.familiar.kernels import covariances, left_out, made_sound
+from matlens.search.familiar.factors import MOST_FACTORS, Factor, Range, Term, Word, price_of, sign_for
+from matlens.search.familiar.kernels import Trial, fit_sums
 from matlens.search.growth.table import Table
 
-MOST_CONSTANTS, MOST_OPERATIONS, MOST_SWITCHES, MOST_CANCELLATION = 15, 40, 4, 2.48
-# Coefficients are held to soundness if that adds less than this share to the squared error. A fit that leaves less
-# than _EXACT of the variance is a law, whose constants may hardly be nudged.
-_SOUND_COST, _NUDGE, _EXACT = 0.15, 0.02, 0.04
-# What is added to the logarithm of the squared error: for a quantity that is pulled both ways, for cancellation
-# times the logarithm of its excess, and for values that cannot be made plausible.
-_OPPOSED, _CANCELLING, _IMPLAUSIBLE = 0.1, 0.6, 1.0
+MOST_CONSTANTS, MOST_OPERATIONS, MOST_SWITCHES = 15, 40, 4
+_EXACT = 0.04  # a fit that leaves less than this share of the variance is a law
+_OPPOSED = 0.1  # what is added to the logarithm of the squared error for a quantity that is pulled both ways
 # Made-up rows dilute every gain, and themselves guard against luck, so prices count less beside them.
 _GUIDED_THRIFT = 0.25
 
@@ -42,6 +38,10 @@ class Ground:
     limits: Sequence[tuple[float, float]]
     most_inputs: int | None = None
     guided: Table | None = None
+
+
+Sum: TypeAlias = tuple[tuple[Term, ...], Term]
+"""Some terms, and the fade that multiplies them all."""
 
 
 class Judged(NamedTuple):
@@ -71,13 +71,21 @@ class Judge:
             math.sqrt(len(task) * len(np.unique(ground.table.groups[task.rows]))) for task in ground.table.tasks
         ]
         self.floors = [1e-13 * float(np.sum((task.scale * task.target) ** 2)) + 1e-300 for task in self.tasks]
-        self.totals = [len(task) * float(task.target.var()) for task in self.tasks]
+        self._trials = [
+            Trial(task.target, task.scale, edges, float(low), float(high), floor, _EXACT * len(task) * task.target.var())
+            for task, edges, (low, high), floor in zip(self.tasks, self.edges, ground.limits, self.floors, strict=True)
+        ]
+        self._has_trends = any(word.trend for word in self.words)
         self.forced: tuple[Term, ...] = tuple((Factor(i),) for i, word in enumerate(self.words) if word.term)
         self._surcharges: dict[int, float] = {}
         self._prices: dict[Term, float] = {}
         self._columns: dict[Term, Floats] = {(): np.ones(self.values.shape[1])}
         self._scaled: dict[Factor, Floats] = {}
-        self._misfits: dict[tuple[tuple[Term, ...], Term], float] = {}
+        self._misfits: dict[Sum, float] = {}
+
+    @cached_property
+    def ranges(self) -> list[Range]:
+        return Range.of_each(self.table.columns)
 
     def column(self, term: Term) -> Floats:
         """A term's values on the rows, and then on the probes."""
@@ -111,16 +119,29 @@ class Judge:
             self._prices[term] = self.thrift * price_of(term, self.words) + surcharge
         return self._prices[term]
 
+    def sign(self, term: Term) -> int | None:
+        """The sign that its coefficient needs: 0 if either will do, and None if neither."""
+        return sign_for(term, self.words) if self._has_trends else 0
+
     def surcharge(self, by_place: dict[int, float]) -> None:
         """Make every use of these words dearer."""
         self._surcharges, self._prices = by_place, {}
 
     def __call__(self, terms: Sequence[Term], fade: Term = (), any_size: bool = False) -> Judged:
-        terms = (*self.forced, *sorted(term for term in terms if term not in self.forced))
-        if not self.fits_limits(terms, fade, any_size):
-            return Judged(math.inf, terms, fade)
-        if (terms, fade) not in self._misfits:
-            self._misfits[terms, fade] = self._misfit(terms, fade)
+        return self.each([(terms, fade)], any_size)[0]
+
+    def each(self, sums: Iterable[tuple[Sequence[Term], Term]], any_size: bool = False) -> list[Judged]:
+        """Judge many sums, each with its fade. Those of one size are fitted in one go, while other threads run."""
+        ordered = [((*self.forced, *sorted(t for t in terms if t not in self.forced)), fade) for terms, fade in sums]
+        allowed = dict.fromkeys(own for own in ordered if self.fits_limits(*own, any_size))
+        new = [own for own in allowed if own not in self._misfits]
+        for size in {len(terms) for terms, _ in new}:
+            alike = [own for own in new if len(own[0]) == size]
+            for own, fits in zip(alike, self._fits(alike).tolist(), strict=True):
+                self._misfits[own] = self._misfit(own[0], fits)
+        return [self._priced(*own) if own in allowed else Judged(math.inf, *own) for own in ordered]
+
+    def _priced(self, terms: tuple[Term, ...], fade: Term) -> Judged:
         misfit = self._misfits[terms, fade]
         return Judged(misfit + sum(map(self.price, terms)) + (self.price(fade) if fade else 0), terms, fade, misfit)
 
@@ -139,35 +160,29 @@ class Judge:
         _, n_constants, n_operations = map(sum, zip(*map(_bulk, (*terms, fade, (Factor(0),))), strict=True))
         return _is_short(len(terms) + 1, n_constants, n_operations)
 
-    def fit(self, design: Floats, t: int) -> tuple[Floats, float, float]:
-        """A task's coefficients, their squared error on left-out groups, and the charge if they are not sound."""
-        task, (low, high) = self.tasks[t], self.ground.limits[t]
-        columns, probes = np.ascontiguousarray(design[:, task.rows]), np.ascontiguousarray(design[:, self.n_rows :])
-        weights, lower, error, unseen = left_out(columns * task.scale, task.target * task.scale, self.edges[t])
-        unseen += self.floors[t]
-        spread, is_exact = covariances(columns), error < _EXACT * self.totals[t]
-        sound, loss = made_sound(weights, lower, spread, probes, np.array([low, high, MOST_CANCELLATION]))
-        if loss < unseen * (_NUDGE if is_exact else _SOUND_COST):
-            return sound, unseen + loss, 0.0
-        if not is_exact:
-            sound, loss = made_sound(weights, lower, spread, probes, np.array([low, high, math.inf]))
-            weights, unseen = (sound, unseen + loss) if loss < math.inf else (weights, unseen)
-        excess = max(cancellation(weights, columns) / MOST_CANCELLATION, 1)
-        charge = _SOUND_COST * (excess > 1) + _CANCELLING * math.log(excess)
-        return weights, unseen, charge + _IMPLAUSIBLE * (loss == math.inf and not is_exact)
+    def fit(self, found: Judged) -> tuple[Floats, Floats]:
+        """Each task's coefficients, the intercept first, and each one's squared error on left-out groups."""
+        fits = self._fits([(found.terms, found.fade)])[0]
+        return fits[:, 2:], fits[:, 0]
 
-    def _misfit(self, terms: tuple[Term, ...], fade: Term) -> float:
-        design, signs = self.design(terms, fade), [sign_for(term, self.words) for term in terms]
-        if None in signs:
-            return math.inf
-        misfit, charges = 0.0, 0.0
-        for t, evidence in enumerate(self.evidence):
-            weights, error, charge = self.fit(design, t)
-            if not error < math.inf or (any(signs) and (weights[1:] * np.array(signs) < 0).any()):
+    def _fits(self, sums: Sequence[Sum]) -> Floats:
+        """For each of these sums of one size, and each task, a row as :func:`fit_sums` gives it."""
+        places: dict[Term, int] = {}
+        listed = np.array([[places.setdefault(own, len(places)) for own in (fade, (), *terms)] for terms, fade in sums])
+        columns, fits = [self.column(term) for term in places], []
+        probes = np.array([column[self.n_rows :] for column in columns])
+        for task, trial in zip(self.tasks, self._trials, strict=True):
+            fits.append(fit_sums(np.array([column[task.rows] for column in columns]), probes, listed, trial))
+        return np.array(fits).swapaxes(0, 1)
+
+    def _misfit(self, terms: tuple[Term, ...], fits: list[list[float]]) -> float:
+        signs, misfit = [self.sign(term) for term in terms], 0.0
+        for evidence, (error, charge, _, *weights) in zip(self.evidence, fits, strict=True):
+            pairs = zip(signs, weights, strict=True)
+            if not error < math.inf or any(sign is None or sign * weight < 0 for sign, weight in pairs):
                 return math.inf
-            charge += _OPPOSED * _opposes(terms, weights[1:])
-            misfit, charges = misfit + evidence * math.log(error), charges + evidence * charge
-        return misfit + charges
+            misfit += evidence * (math.log(error) + charge + _OPPOSED * _opposes(terms, weights))
+        return misfit
 
 
 @lru_cache(maxsize=2**14)
@@ -181,16 +196,11 @@ def _is_short(n_terms: int, n_constants: int, n_operations: int) -> bool:
     return 1 + n_terms + n_constants <= MOST_CONSTANTS and n_terms + n_operations <= MOST_OPERATIONS
 
 
-def _opposes(terms: Sequence[Term], weights: Floats) -> bool:
+def _opposes(terms: Sequence[Term], weights: Sequence[float]) -> bool:
     """Whether two terms of one quantity pull it opposite ways, each alone or under a switch."""
     ways: dict[int, bool] = {}
-    for term, weight in zip(terms, weights.tolist(), strict=True):
+    for term, weight in zip(terms, weights, strict=True):
         smooth = [factor for factor in term if not factor.width]
         if len(smooth) == 1 and ways.setdefault(smooth[0].place, rises := weight * smooth[0].slope > 0) != rises:
             return True
     return False
-
-
-def cancellation(weights: Floats, columns: Floats) -> float:
-    """The sum of the terms' standard deviations over that of their sum."""
-    return float(np.abs(weights) @ columns.std(axis=1) / ((weights @ columns).std() + 1e-300))

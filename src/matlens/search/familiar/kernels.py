@@ -1,237 +1,300 @@
-"""The inner loops: what each candidate would add to a sum, and how a sum does on groups that it has not seen."""
+"""The inner loops: what each candidate would add to a sum, and how a sum does on groups that it has not seen.
+
+They work in place and with scalars, since Numba takes long to compile whatever makes an array. A matrix ``lower`` of
+``size`` unknowns has one more row, which holds a right-hand side and then the solution.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from matlens.arrays import Floats, Ints, kernel
 
+MOST_CANCELLATION = 2.48
+# Coefficients are held to soundness if that adds less than this share to the squared error. The constants of a law,
+# which leaves next to nothing unexplained, may hardly be nudged.
+_SOUND_COST, _NUDGE = 0.15, 0.02
+# What is added to the logarithm of the squared error: for cancellation times the logarithm of its excess, and for
+# values that cannot be made plausible.
+_CANCELLING, _IMPLAUSIBLE = 0.6, 1.0
+_MOST_PLANES, _ALMOST_ONE = 40, 1.001
+
+
+class Trial(NamedTuple):
+    """One task's rows, on which sums are fitted.
+
+    Attributes:
+        edges: Where each group of rows begins, and where the last ends.
+        low: The least plausible value at a probe; ``high`` is the greatest.
+        floor: The squared error that rounding leaves.
+        exact: The squared error below which a fit is a law.
+    """
+
+    target: Floats
+    scale: Floats
+    edges: Ints
+    low: float
+    high: float
+    floor: float
+    exact: float
+
 
 @kernel
-def _cholesky(gram: Floats) -> Floats:
-    """The lower factor. A column that repeats earlier ones gets an infinite pivot, and so a coefficient of zero."""
-    size = len(gram)
-    lower = np.zeros((size, size))
-    for i in range(size):
+def _gram(rows: Floats, count: int, start: int, stop: int, out: Floats) -> None:
+    """The lower half of the first rows' products, over some columns."""
+    for i in range(count):
         for j in range(i + 1):
-            rest = gram[i, j]
+            total = 0.0
+            for n in range(np.uint64(start), np.uint64(stop)):
+                total += rows[i, n] * rows[j, n]
+            out[i, j] = total
+
+
+@kernel
+def _eliminate(lower: Floats, first: int, size: int) -> None:
+    """Cholesky's factor, from the row ``first`` on. A repeated column gets an infinite pivot, and so no weight."""
+    for i in range(first, size + 1):
+        for j in range(i + (i < size)):
+            rest = lower[i, j]
             for k in range(j):
                 rest -= lower[i, k] * lower[j, k]
-            if j < i:
-                lower[i, j] = rest / lower[j, j]
-            else:
-                lower[i, i] = np.sqrt(rest) if rest > 1e-11 * gram[i, i] else np.inf
-    return lower
+            lower[i, j] = rest / lower[j, j] if j < i else np.sqrt(rest) if rest > 1e-11 * lower[i, i] else np.inf
 
 
 @kernel
-def _whitened(lower: Floats, rows: Floats) -> Floats:
-    result = rows.copy()
-    for i in range(len(lower)):
+def _substitute(lower: Floats, size: int) -> None:
+    for i in range(size - 1, -1, -1):
+        for j in range(i + 1, size):
+            lower[size, i] -= lower[j, i] * lower[size, j]
+        lower[size, i] /= lower[i, i]
+
+
+@kernel
+def _whiten(lower: Floats, size: int, rows: Floats) -> None:
+    """Make the first rows those of an orthonormal basis, and leave in the next what they do not explain."""
+    for i in range(size + 1):
+        factor = 1 / lower[i, i] if i < size else 1.0
         for j in range(i):
             weight = lower[i, j]
             for n in range(rows.shape[1]):
-                result[i, n] -= weight * result[j, n]
-        weight = 1 / lower[i, i]
+                rows[i, n] -= weight * rows[j, n]
         for n in range(rows.shape[1]):
-            result[i, n] *= weight
-    return result
-
-
-@kernel
-def _solved(lower: Floats, whitened: Floats) -> Floats:
-    result = whitened.copy()
-    for i in range(len(lower) - 1, -1, -1):
-        for j in range(i + 1, len(lower)):
-            result[i] -= lower[j, i] * result[j]
-        result[i] /= lower[i, i]
-    return result
+            rows[i, n] *= factor
 
 
 @kernel
 def additions(
-    products: Floats, held: Ints, squares: Floats, overlaps: Floats, total: float, signs: Floats, least_new: float
-) -> tuple[float, Floats]:
-    """The squared error of the held terms, and that with each candidate added; infinite for one that is barred.
+    products: Floats, held: Ints, squares: Floats, total: float, signs: Floats, least_new: float, lower: Floats
+) -> float:
+    """The squared error of the held terms. The last row of ``products`` becomes that with each candidate added.
 
     Args:
-        products: Of each held term with every candidate, the intercept's first.
+        products: Of each held term with every candidate, the intercept's first; and then those of the target.
         held: The held terms' places among the candidates.
-        squares: Each candidate's product with itself.
-        overlaps: Each one's product with the target, whose own square is ``total``.
+        squares: Each candidate's product with itself; ``total`` is the target's.
         signs: The sign that each one's coefficient must have, or 0.
-        least_new: The share of a candidate's variance that the held terms must leave.
+        least_new: The share of a candidate's variance that the held terms must leave. Otherwise its error is infinite.
     """
-    size, gram, own = len(held), np.empty((len(held), len(held))), np.empty((len(held), 1))
-    for i in range(size):
-        own[i, 0] = overlaps[held[i]]
+    size = len(held)
+    for i in range(size + 1):
         for j in range(size):
-            gram[i, j] = products[i, held[j]]
-    lower = _cholesky(gram)
-    along, target = _whitened(lower, products), _whitened(lower, own)
-    new, gains = squares.copy(), overlaps.copy()
+            lower[i, j] = products[i, held[j]]
+    _eliminate(lower, 0, size)
+    _whiten(lower, size, products)
     for i in range(size):
-        total -= target[i, 0] ** 2
-        for n in range(len(new)):
-            new[n] -= along[i, n] ** 2
-            gains[n] -= along[i, n] * target[i, 0]
-    for n in range(len(new)):
-        is_new = new[n] > max(least_new * (squares[n] - along[0, n] ** 2), 1e-9 * squares[n])
-        gains[n] = max(total - gains[n] ** 2 / new[n], 0.0) if is_new and gains[n] * signs[n] >= 0 else np.inf
-    return max(total, 0.0), gains
-
-
-@kernel
-def left_out(columns: Floats, target: Floats, edges: Ints) -> tuple[Floats, Floats, float, float]:
-    """Least squares on columns of shape (terms, rows), in groups of rows that begin at ``edges``.
-
-    Returns:
-        The coefficients, the Cholesky factor of the columns' products, the squared error, and that with each group
-        predicted by a fit to the others. A term that only the left-out group determines counts as zero there.
-    """
-    size, n_rows = columns.shape
-    gram, overlaps = np.zeros((size, size)), np.zeros((size, 1))
-    for i in range(size):
-        for j in range(i + 1):
-            total = 0.0
-            for n in range(n_rows):
-                total += columns[i, n] * columns[j, n]
-            gram[i, j] = total
-        for n in range(n_rows):
-            overlaps[i, 0] += columns[i, n] * target[n]
-    lower = _cholesky(gram)
-    basis, weights = _whitened(lower, columns), _whitened(lower, overlaps)[:, 0].copy()
-    residual = target.copy()
-    for i in range(size):
-        for n in range(n_rows):
-            residual[n] -= weights[i] * basis[i, n]
-    error, unseen = 0.0, 0.0
-    for group in range(len(edges) - 1):
-        unseen += _group_error(basis, residual, edges[group], edges[group + 1])
-    for n in range(n_rows):
-        error += residual[n] ** 2
-    return _solved(lower, weights), lower, error, unseen
-
-
-@kernel
-def _group_error(basis: Floats, residual: Floats, start: int, stop: int) -> float:
-    """The group's residuals grow by (1 - H)⁻¹, which is solved over its rows or over the terms, whichever are fewer."""
-    size, count, almost_one = len(basis), stop - start, 1.001
-    if count == 1:
-        rest = almost_one
+        total -= lower[size, i] * lower[size, i]
+    for n in range(len(squares)):
+        new, gain = squares[n], products[size, n]
         for i in range(size):
-            rest -= basis[i, start] ** 2
-        return float((residual[start] / rest) ** 2)
-    order = min(size, count)
-    matrix, right = np.zeros((order, order)), np.zeros((order, 1))
-    for i in range(order):
-        matrix[i, i] = almost_one
-        for j in range(i + 1):
-            total = 0.0
-            if count <= size:
+            new -= products[i, n] * products[i, n]
+        is_new = new > least_new * (squares[n] - products[0, n] * products[0, n]) and new > 1e-9 * squares[n]
+        rest = total - gain * gain / new
+        products[size, n] = (rest if rest > 0 else 0.0) if is_new and gain * signs[n] >= 0 else np.inf
+    return total if total > 0 else 0.0
+
+
+def fit_sums(columns: Floats, probes: Floats, sums: Ints, trial: Trial) -> Floats:
+    """For each sum: its squared error on left-out groups, the charge if it is not sound, and then its coefficients.
+
+    Each group is predicted by a fit to the others, in which a term that only that group determines counts as zero.
+
+    Args:
+        columns: Shape (terms, rows).
+        probes: The same terms at the probes, where a sum must stand without its fade.
+        sums: For each, the place of the term that multiplies it as a whole, and then those of its own terms.
+    """
+    size, results = sums.shape[1] - 1, np.empty((len(sums), sums.shape[1] + 1))
+    wide = np.empty((size + 1, columns.shape[1])), np.empty((size + 1, probes.shape[1]))
+    _fit_sums(columns, probes, sums, trial, results, *wide, *np.empty((4, max(size, _MOST_PLANES) + 2, size + 2)))
+    return results
+
+
+@kernel
+def _fit_sums(
+    columns: Floats,
+    probes: Floats,
+    sums: Ints,
+    trial: Trial,
+    results: Floats,
+    basis: Floats,
+    far: Floats,
+    lower: Floats,
+    small: Floats,
+    spread: Floats,
+    planes: Floats,
+) -> None:
+    size, n_rows = len(basis) - 1, basis.shape[1]
+    for s in range(len(sums)):
+        fade = sums[s, 0]
+        for i in range(size):
+            term, total = sums[s, i + 1], 0.0
+            for n in range(n_rows):
+                basis[i, n] = value = columns[term, n] * columns[fade, n]
+                total += value
+            for n in range(n_rows):
+                basis[i, n] -= total / n_rows
+            for n in range(far.shape[1]):
+                far[i, n] = probes[term, n]
+        _gram(basis, size, 0, n_rows, spread)
+        for i in range(size):
+            term = sums[s, i + 1]
+            for n in range(n_rows):
+                basis[i, n] = columns[term, n] * columns[fade, n] * trial.scale[n]
+        for n in range(n_rows):
+            basis[size, n] = trial.target[n] * trial.scale[n]
+        _gram(basis, size + 1, 0, n_rows, lower)
+        _eliminate(lower, 0, size)
+        _whiten(lower, size, basis)
+        _substitute(lower, size)
+        error, unseen = 0.0, trial.floor
+        for n in range(n_rows):
+            error += basis[size, n] * basis[size, n]
+        for group in range(len(trial.edges) - 1):
+            unseen += _group_error(basis, trial.edges[group], trial.edges[group + 1], small)
+        for i in range(size):
+            small[0, i] = results[s, 2 + i] = lower[size, i]
+        is_law, is_taken, charge, loss, attempt = error < trial.exact, False, 0.0, 0.0, 0
+        for attempt in range(1 if is_law else 2):  # the second minds the probes alone
+            most = np.inf if attempt else MOST_CANCELLATION
+            loss = _made_sound(small, lower, spread, far, trial.low, trial.high, most, planes)
+            is_taken = loss < (np.inf if attempt else unseen * (_NUDGE if is_law else _SOUND_COST))
+            if is_taken:
+                break
+        for i in range(size):
+            results[s, 2 + i] = small[1, i] = small[1, i] if is_taken else small[0, i]
+        if attempt or not is_taken:
+            excess = _cancellation(small, spread, size) / MOST_CANCELLATION
+            charge = _SOUND_COST + _CANCELLING * np.log(excess) if excess > 1 else 0.0
+        results[s, 0] = unseen + loss if is_taken else unseen
+        results[s, 1] = charge if is_taken or is_law else charge + _IMPLAUSIBLE
+
+
+@kernel
+def _group_error(basis: Floats, start: int, stop: int, small: Floats) -> float:
+    """The group's residuals grow by (1 - H)⁻¹, which is solved over its rows or over the terms, whichever are fewer."""
+    size, count = len(basis) - 1, stop - start
+    order = count if count <= size else size
+    if count <= size:
+        for i in range(count):
+            small[order, i] = basis[size, start + i]
+            for j in range(i + 1):
+                total = 0.0
                 for k in range(size):
                     total += basis[k, start + i] * basis[k, start + j]
-            else:
-                for n in range(start, stop):
-                    total += basis[i, n] * basis[j, n]
-            matrix[i, j] -= total
-        if count <= size:
-            right[i, 0] = residual[start + i]
-        else:
-            for n in range(start, stop):
-                right[i, 0] += basis[i, n] * residual[n]
-    lower = _cholesky(matrix)
-    solution, total = _solved(lower, _whitened(lower, right)[:, 0].copy()), 0.0
+                small[i, j] = total
+        if count == 1:
+            miss = small[1, 0] / (_ALMOST_ONE - small[0, 0])
+            return float(miss * miss)
+    else:
+        _gram(basis, size + 1, start, stop, small)
+    for i in range(order):
+        for j in range(i + 1):
+            small[i, j] = (_ALMOST_ONE if i == j else 0.0) - small[i, j]
+    _eliminate(small, 0, order)
+    _substitute(small, order)
+    total = 0.0
     for n in range(count):
         if count <= size:
-            miss = solution[n]
+            miss = small[order, n]
         else:
-            miss = residual[start + n]
+            miss = basis[size, start + n]
             for i in range(size):
-                miss += basis[i, start + n] * solution[i]
-            miss /= almost_one
+                miss += basis[i, start + n] * small[order, i]
+            miss /= _ALMOST_ONE
         total += miss * miss
     return total
 
 
 @kernel
-def covariances(columns: Floats) -> Floats:
-    size, n_rows = columns.shape
-    centred, result = columns.copy(), np.empty((size, size))
+def _cancellation(weights: Floats, spread: Floats, size: int) -> float:
+    """That of ``weights[1]``. ``weights[2]`` gets the slopes of their sum's standard deviation."""
+    apart, together = 0.0, 1e-300
     for i in range(size):
-        mean = columns[i].sum() / n_rows
-        for n in range(n_rows):
-            centred[i, n] -= mean
-        for j in range(i + 1):
-            total = 0.0
-            for n in range(n_rows):
-                total += centred[i, n] * centred[j, n]
-            result[i, j] = result[j, i] = total / n_rows
-    return result
-
-
-@kernel
-def _breach(weights: Floats, spread: Floats, probes: Floats, bounds: Floats, normal: Floats) -> float:
-    """Find a bound that the weights break, as ``normal @ weights <= result``. NaN if they keep all."""
-    low, high, most = bounds[0], bounds[1], bounds[2]
-    size, values = len(weights), np.zeros(probes.shape[1])
-    for i in range(size):
-        for n in range(len(values)):
-            values[n] += weights[i] * probes[i, n]
-    worst, side, excess = 0, 0.0, 0.0
-    for n in range(len(values)):
-        if max(low - values[n], values[n] - high) > excess:
-            worst, side, excess = n, 1.0 if values[n] > high else -1.0, max(low - values[n], values[n] - high)
-    if side:
-        for i in range(size):
-            normal[i] = side * probes[i, worst]
-        return float((high if side > 0 else -low) - 0.005 * (high - low))
-    apart, together = 0.0, 0.0
-    for i in range(size):
-        normal[i] = 0.0
+        weights[2, i] = 0.0
         for j in range(size):
-            normal[i] += spread[i, j] * weights[j]
-        together += weights[i] * normal[i]
-        apart += abs(weights[i]) * np.sqrt(spread[i, i])
-    if not apart > most * np.sqrt(together):
-        return np.nan
+            weights[2, i] += (spread[i, j] if j < i else spread[j, i]) * weights[1, j]
+        together += weights[1, i] * weights[2, i]
+        apart += abs(weights[1, i]) * np.sqrt(spread[i, i])
     for i in range(size):
-        normal[i] = np.sign(weights[i]) * np.sqrt(spread[i, i]) - 0.99 * most * normal[i] / np.sqrt(together)
-    return 0.0
+        weights[2, i] /= np.sqrt(together)
+    return float(apart / np.sqrt(together))
 
 
 @kernel
-def made_sound(weights: Floats, lower: Floats, spread: Floats, probes: Floats, bounds: Floats) -> tuple[Floats, float]:
-    """The nearest coefficients that are sound, and the squared error that this adds; infinite if none are found.
+def _made_sound(
+    weights: Floats, lower: Floats, spread: Floats, far: Floats, low: float, high: float, most: float, planes: Floats
+) -> float:
+    """Put the sound coefficients nearest to ``weights[0]`` into ``weights[1]``, and give the squared error they add.
 
-    Each bound that is broken becomes a plane, and Hildreth's method projects onto the planes met so far.
+    Each bound that is broken becomes a plane, and Hildreth's method projects onto the planes met so far. The result
+    is infinite if that does not end.
 
     Args:
         lower: The Cholesky factor of the columns' products.
-        spread: The columns' covariances.
-        probes: The columns at the probes, shape (terms, probes).
-        bounds: The least and greatest value at a probe, and the most that the terms' standard deviations may add
-            up to, over that of their sum.
+        spread: Their products about their means.
+        far: The columns at the probes, where the sum must lie from ``low`` to ``high``; and a spare row.
+        most: What the terms' standard deviations may add up to, over that of their sum.
     """
-    size, most_planes = len(weights), 40
-    planes, slack, pull = np.zeros((most_planes, size)), np.zeros(most_planes), np.zeros(most_planes)
-    shift, normal, moved = np.zeros(size), np.zeros((size, 1)), weights.copy()
-    for count in range(most_planes):
-        limit = _breach(moved, spread, probes, bounds, normal.reshape(size))
-        if np.isnan(limit):
-            return moved, float((shift * shift).sum())
-        plane = _whitened(lower, normal).reshape(size)
-        length = np.sqrt((plane * plane).sum())
+    size, loss = len(far) - 1, 0.0
+    slack, pull, shift = size, size + 1, _MOST_PLANES  # two further columns of the planes, and a further row
+    for i in range(size):
+        weights[1, i], planes[shift, i] = weights[0, i], 0.0
+    for count in range(_MOST_PLANES):
+        worst, side, excess, length = 0, 0.0, 0.0, 0.0
         for i in range(size):
-            planes[count, i] = plane[i] / length
-            limit -= normal[i, 0] * weights[i]
-        slack[count] = limit / length
+            weight = weights[1, i]
+            for n in range(far.shape[1]):
+                far[size, n] = (far[size, n] if i else 0.0) + weight * far[i, n]
+        for n in range(far.shape[1]):
+            beyond = far[size, n] - high if far[size, n] > high else low - far[size, n]
+            if beyond > excess:
+                worst, side, excess = n, 1.0 if far[size, n] > high else -1.0, beyond
+        if not (side or _cancellation(weights, spread, size) > most):
+            return loss
+        limit = (high if side > 0 else -low) - 0.005 * (high - low) if side else 0.0
+        for i in range(size):
+            apart = np.sqrt(spread[i, i]) * ((weights[1, i] > 0) - (weights[1, i] < 0))
+            lower[size, i] = side * far[i, worst] if side else apart - 0.99 * most * weights[2, i]
+            limit -= lower[size, i] * weights[0, i]
+        _eliminate(lower, size, size)
+        for i in range(size):
+            length += lower[size, i] * lower[size, i]
+        for i in range(size):
+            planes[count, i] = lower[size, i] / np.sqrt(length)
+        planes[count, slack], planes[count, pull], loss = limit / np.sqrt(length), 0.0, 0.0
         for _ in range(20):
             for p in range(count + 1):
-                step = -slack[p]
+                step = -planes[p, slack]
                 for i in range(size):
-                    step += planes[p, i] * shift[i]
-                step = max(step, -pull[p])
-                pull[p] += step
+                    step += planes[p, i] * planes[shift, i]
+                step = -planes[p, pull] if step < -planes[p, pull] else step
+                planes[p, pull] += step
                 for i in range(size):
-                    shift[i] -= step * planes[p, i]
-        moved = weights + _solved(lower, shift)
-    return weights, np.inf
+                    planes[shift, i] -= step * planes[p, i]
+        for i in range(size):
+            lower[size, i] = planes[shift, i]
+            loss += planes[shift, i] * planes[shift, i]
+        _substitute(lower, size)
+        for i in range(size):
+            weights[1, i] = weights[0, i] + lower[size, i]
+    return np.inf

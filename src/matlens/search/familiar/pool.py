@@ -1,12 +1,13 @@
 """The candidates for terms, and what each would add to a sum on any resample of the rows."""
 
+import math
 from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
 from matlens.arrays import Floats
-from matlens.search.familiar.factors import JOIN_PRICES, TERM_PRICE, Factor, Term, shapes_of, sign_for
+from matlens.search.familiar.factors import JOIN_PRICES, TERM_PRICE, Factor, Term, shapes_of
 from matlens.search.familiar.judge import Judge
 from matlens.search.familiar.kernels import additions
 
@@ -31,9 +32,9 @@ class Pool:
         self.columns, self.kinds, self.signs = np.empty((0, self.n_rows), judge.dtype), np.empty(0, int), np.empty(0)
         self.squares, self.overlaps = np.empty((2, len(judge.tasks), len(samples), 0))
         self.prices, self.totals = np.empty(0), self._by_task(judge.table.target, judge.table.target[None])[..., 0]
-        self._products: dict[Term, Floats] = {}
+        self._products: dict[tuple[Term, int], Floats] = {}
         self._kinds: dict[frozenset[int], int] = {}
-        self._admit([term for term in terms if sign_for(term, judge.words) is not None])
+        self._admit([term for term in terms if judge.sign(term) is not None])
 
     def _admit(self, terms: list[Term]) -> None:
         """Add candidates. Those of one kind have the same quantities."""
@@ -42,45 +43,48 @@ class Pool:
         self.places |= {term: place for place, term in enumerate(terms, len(self.terms))}
         self.terms, self.columns = self.terms + terms, np.vstack([self.columns, columns])
         self.kinds, self.prices = np.r_[self.kinds, kinds], np.r_[self.prices, [judge.price(term) for term in terms]]
-        self.signs = np.r_[self.signs, [sign_for(term, judge.words) or 0 for term in terms]]
+        self.signs = np.r_[self.signs, [judge.sign(term) or 0 for term in terms]]
         self.squares = np.dstack([self.squares, self._by_task(np.ones(self.n_rows), columns**2)])
         self.overlaps = np.dstack([self.overlaps, self._by_task(judge.table.target, columns)])
 
     def reprice(self) -> None:
         self.prices = np.array([self.judge.price(term) for term in self.terms])
 
-    def _by_task(self, column: Floats, others: Floats) -> Floats:
-        """Weighted products of shape (tasks, resamples, others)."""
-        weighted = (self.weights * column).astype(others.dtype)
-        return np.array([weighted[:, task.rows] @ others[:, task.rows].T for task in self.judge.tasks], float)
+    def _by_task(self, column: Floats, others: Floats, samples: int | slice = slice(None)) -> Floats:
+        """Weighted products of shape (tasks, resamples, others), or (tasks, others) on one resample."""
+        weighted = (self.weights[samples] * column).astype(others.dtype)
+        return np.array([weighted[..., task.rows] @ others[:, task.rows].T for task in self.judge.tasks], float)
+
+    def _with_candidates(self, term: Term, sample: int) -> Floats:
+        """A term's weighted products on one resample, shape (tasks, candidates)."""
+        known = self._products.get((term, sample), self.squares[:, 0, :0])
+        if known.shape[1] < len(self.terms):
+            more = self._by_task(self.columns[self.places[term]], self.columns[known.shape[1] :], sample)
+            known = self._products[term, sample] = np.concatenate([known, more], axis=1)
+        return known
 
     def scores(self, held: Sequence[Term], sample: int = 0) -> tuple[float, Floats]:
         """The misfit of the held terms on a resample, and that with each candidate added and paid for."""
         held = ((), *held)
         if strangers := [term for term in held if term not in self.places]:
             self._admit(strangers)
-        for term in held:
-            known = self._products.get(term, self.squares[..., :0])
-            if known.shape[2] < len(self.terms):
-                more = self._by_task(self.columns[self.places[term]], self.columns[known.shape[2] :])
-                self._products[term] = np.dstack([known, more])
-        places, misfit, scores = np.array([self.places[term] for term in held]), 0.0, self.prices.copy()
+        known = [*(self._with_candidates(term, sample) for term in held), self.overlaps[:, sample]]
+        places, misfit, scores = np.array([self.places[term] for term in held]), 0.0, self.prices
         for t, (evidence, floor) in enumerate(zip(self.judge.evidence, self.judge.floors, strict=True)):
-            products = np.array([self._products[term][t, sample] for term in held])
-            own = self.squares[t, sample], self.overlaps[t, sample], self.totals[t, sample]
-            error, errors = additions(products, places, *own, self.signs, _LEAST_NEW)
-            misfit += evidence * np.log(error + floor)
-            scores += evidence * np.log(errors + floor)
+            products, lower = np.array([own[t] for own in known]), np.empty((len(known), len(known)))
+            own = self.squares[t, sample], self.totals[t, sample], self.signs
+            misfit += evidence * math.log(additions(products, places, *own, _LEAST_NEW, lower) + floor)
+            scores = scores + evidence * np.log(products[-1] + floor)
         return misfit, scores
 
     def best(
         self, held: Sequence[Term], count: int, sample: int = 0, any_size: bool = False
     ) -> list[tuple[Term, float]]:
-        """The best additions that keep within the limits, each with its score."""
-        scores, found = self.scores(held, sample)[1], list[tuple[Term, float]]()
+        """The best additions that keep within the limits, each with what it gains beyond its price."""
+        (misfit, scores), found = self.scores(held, sample), list[tuple[Term, float]]()
         while len(found) < count and scores[place := int(scores.argmin())] < np.inf:
             if self.judge.fits_limits([*held, self.terms[place]], self.fade, any_size):
-                found.append((self.terms[place], float(scores[place])))
+                found.append((self.terms[place], misfit - float(scores[place])))
                 if sum(self.kinds[self.places[term]] == self.kinds[place] for term, _ in found) > 1:
                     scores[self.kinds == self.kinds[place]] = np.inf
             elif not (any_size or self.judge.has_room(held, self.fade)):
@@ -91,13 +95,12 @@ class Pool:
 
 def factors_of(judge: Judge) -> list[Factor]:
     """The shapes of every word that varies, but for those with no value at some probe."""
-    columns = judge.table.columns
     with np.errstate(all="ignore"):
         return [
             factor
-            for place, word in enumerate(judge.words)
-            if np.ptp(columns[place]) > 1e-9 * np.abs(columns[place]).max() and not word.term
-            for factor in shapes_of(place, word, columns[place])
+            for place, (word, values) in enumerate(zip(judge.words, judge.ranges, strict=True))
+            if values.high - values.low > 1e-9 * max(values.high, -values.low) and not word.term
+            for factor in shapes_of(place, word, values)
             if np.isfinite(judge.column((factor,))).all()
         ]
 
@@ -135,7 +138,7 @@ class _Products:
             self._hold(term)
         self._adopt([(), *plain[:_MOST_PARENTS]])
         for _ in range(_STEPS):
-            leaders = [term for term in self._leaders() if sign_for(term, self.judge.words) is not None]
+            leaders = [term for term in self._leaders() if self.judge.sign(term) is not None]
             leaders = [term for term in leaders if self._is_supported(term)]
             if not leaders:
                 break

@@ -53,9 +53,9 @@ def search(judge: Judge, largest: int, exact: bool, seed: int) -> Found:
     climb.grow(largest)
     if not exact:
         for terms in sorted(set(resampled), key=lambda terms: judge(terms, pool.fade))[:_RESTARTS]:
-            climb.improved(climb.note(terms), may_resize=largest)
+            climb.improved(climb.note(terms)[0], may_resize=largest)
         if not judge.is_guided:
-            climb.improved(climb.polished(climb.note(_additive(pool, largest))), may_resize=largest)
+            climb.improved(climb.polished(climb.note(_additive(pool, largest))[0]), may_resize=largest)
         climb.polish(2 if judge.is_guided else largest)
         # A fitted threshold may leave another term idle.
         for _ in range(bool(climb.met) * (1 if judge.is_guided else _ROUNDS)):
@@ -80,12 +80,12 @@ def _led_by_plainest(judge: Judge, sums: list[Judged]) -> list[Judged]:
     found = sums[0]
     while True:
         others = (
-            judge([new if own == term else own for own in found.terms], found.fade, any_size=True)
+            ([new if own == term else own for own in found.terms], found.fade)
             for term in found.terms
             for new in plainer(term)
             if new not in found.terms
         )
-        best = min(others, key=lambda own: own.misfit, default=None)
+        best = min(judge.each(others, any_size=True), key=lambda own: own.misfit, default=None)
         if best is None or best.misfit > found.misfit + _HARDLY * sum(judge.evidence):
             return [found._replace(score=sums[0].score), *(own for own in sums[1:] if own.terms != found.terms)]
         found = best
@@ -101,8 +101,8 @@ def leaves_a_pattern(ground: Ground, largest: int) -> bool:
     if judge(terms).misfit - judge(()).misfit < sum(judge.evidence) * math.log(_NEARLY_EXACT):
         return False
     design, pairs = judge.design(terms, ()), []
-    for t, task in enumerate(judge.tasks):
-        misses = task.target - judge.fit(design, t)[0] @ design[:, task.rows]
+    for task, weights in zip(judge.tasks, judge.fit(Judged(0.0, terms))[0], strict=True):
+        misses = task.target - weights @ design[:, task.rows]
         points, which = np.unique(task.columns.T, axis=0, return_inverse=True)
         misses = np.bincount(which, misses) / np.bincount(which) / (misses.std() or 1)
         points = (points - points.mean(axis=0)) / np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), np.inf)
@@ -125,12 +125,12 @@ def _quick(pool: Pool, sample: int, largest: int) -> tuple[Term, ...]:
     terms, n_forced = list(pool.judge.forced), len(pool.judge.forced)
     for _ in range(2):
         while len(terms) < largest and (best := pool.best(terms, 1, sample)):
-            if best[0][1] >= pool.scores(terms, sample)[0]:
+            if best[0][1] <= 0:
                 break
             terms.append(best[0][0])
         for term in terms[n_forced:]:
             terms.remove(term)
-            if (best := pool.best(terms, 1, sample)) and best[0][1] < pool.scores(terms, sample)[0]:
+            if (best := pool.best(terms, 1, sample)) and best[0][1] > 0:
                 terms.append(best[0][0])
     return tuple(terms)
 
@@ -145,12 +145,11 @@ def _additive(pool: Pool, largest: int) -> tuple[Term, ...]:
 
 def _faded(judge: Judge, samples: Floats, largest: int) -> tuple[float, Pool] | None:
     """The pool under the likeliest switch that takes the whole formula to zero, with the score of a quick search."""
-    columns = judge.table.columns
     fades = [
-        (switch(place, "below", threshold, width * float(columns[place].std())),)
-        for place, word in enumerate(judge.words)
-        if word.may_fade and len(np.unique(columns[place])) > 2
-        for threshold in np.linspace(columns[place].min(), columns[place].max(), 9)[2:].tolist()
+        (switch(place, "below", threshold, width * values.spread),)
+        for place, (word, values) in enumerate(zip(judge.words, judge.ranges, strict=True))
+        if word.may_fade and values.has_three
+        for threshold in np.linspace(values.low, values.high, 9)[2:].tolist()
         for width in (0.25, 0.5)
     ]
     if not fades:
@@ -161,11 +160,11 @@ def _faded(judge: Judge, samples: Floats, largest: int) -> tuple[float, Pool] | 
         for word in judge.words
     ]
     judge = Judge(replace(judge.ground, words=words), judge.is_guided)
-    if min(judge((), fade) for fade in fades).score >= judge(()).score:
+    if min(judge.each(((), fade) for fade in fades)).score >= judge(()).score:
         return None
     # Alone, a fade also stands in for the early softening, and so comes out too broad.
     starts = {
-        min(judge(terms, fade) for fade in fades).fade for terms in ((), [(Factor(fades[0][0].place, size=0.5),)])
+        min(judge.each((terms, fade) for fade in fades)).fade for terms in ((), [(Factor(fades[0][0].place, size=0.5),)])
     }
     best = []
     for fade in sorted(starts):
@@ -176,18 +175,18 @@ def _faded(judge: Judge, samples: Floats, largest: int) -> tuple[float, Pool] | 
     return min(best).score, Pool(judge, min(best).fade, samples)
 
 
-def _reshaped(judge: Judge, found: Judged, only_fade: bool = False, any_size: bool = False) -> Iterator[Judged]:
+def _reshaped(judge: Judge, found: Judged, only_fade: bool = False, any_size: bool = False) -> list[Judged]:
     """The sum with one constant of one factor changed."""
 
     def others(term: Term) -> Iterator[Term]:
         for i, factor in enumerate(term):
-            for other in neighbours(factor, judge.words[factor.place], judge.table.columns[factor.place]):
+            for other in neighbours(factor, judge.words[factor.place], judge.ranges[factor.place]):
                 yield (*term[:i], other, *term[i + 1 :])
 
-    yield from (judge(found.terms, fade, any_size) for fade in others(found.fade))
+    changed = [(found.terms, fade) for fade in others(found.fade)]
     for i, term in enumerate(() if only_fade else found.terms):
-        for other in others(term):
-            yield judge([*found.terms[:i], other, *found.terms[i + 1 :]], found.fade, any_size)
+        changed += [((*found.terms[:i], other, *found.terms[i + 1 :]), found.fade) for other in others(term)]
+    return judge.each(changed, any_size)
 
 
 class _Climb:
@@ -197,19 +196,20 @@ class _Climb:
         self.pool, self.judge, self.any_size = pool, pool.judge, any_size
         self.met: dict[int, set[Judged]] = {}
 
-    def note(self, terms: tuple[Term, ...]) -> Judged:
-        found = self.judge(terms, self.pool.fade, self.any_size)
-        if found.score < math.inf:
-            self.met.setdefault(len(terms), set()).add(found)
-        return found
+    def note(self, *sums: tuple[Term, ...]) -> list[Judged]:
+        judged = self.judge.each(((terms, self.pool.fade) for terms in sums), self.any_size)
+        for found in judged:
+            if found.score < math.inf:
+                self.met.setdefault(len(found.terms), set()).add(found)
+        return judged
 
-    def additions(self, terms: tuple[Term, ...]) -> list[Judged]:
-        return [self.note((*terms, term)) for term, _ in self.pool.best(terms, _SHORTLIST, any_size=self.any_size)]
+    def larger(self, terms: tuple[Term, ...]) -> list[tuple[Term, ...]]:
+        return [(*terms, term) for term, _ in self.pool.best(terms, _SHORTLIST, any_size=self.any_size)]
 
     def grow(self, largest: int) -> None:
-        found = best = self.note(self.judge.forced)
+        found = best = self.note(self.judge.forced)[0]
         while len(found.terms) < largest:
-            larger = min(self.additions(found.terms), default=None)
+            larger = min(self.note(*self.larger(found.terms)), default=None)
             if larger is None or larger.score == math.inf:
                 break
             best = min(best, found := self.improved(larger))
@@ -224,9 +224,9 @@ class _Climb:
                 rest = tuple(other for other in found.terms if other != term)
                 simpler = [(*rest, part) for part in combinations(term, len(term) - 1) if part and part not in rest]
                 simpler += [rest] if may_resize and rest else []
-                found = min([found, *self.additions(rest), *map(self.note, simpler)])
+                found = min([found, *self.note(*self.larger(rest), *simpler)])
             if len(found.terms) < may_resize:
-                found = min([found, *self.additions(found.terms)])
+                found = min([found, *self.note(*self.larger(found.terms))])
             if found == start:
                 break
         return found
@@ -249,6 +249,6 @@ class _Climb:
         """Go beyond the limits on size, if a few rich terms reached them, since a user may ask for any small size."""
         self.any_size = True
         while self.met and (size := max(self.met)) < fewest:
-            self.additions(min(self.met[size]).terms)
+            self.note(*self.larger(min(self.met[size]).terms))
             if max(self.met) == size:
                 break

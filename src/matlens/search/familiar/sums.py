@@ -1,9 +1,9 @@
 """The way into this package: from some ground to fitted formulas of every size, and an account of the chosen one."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -35,11 +35,13 @@ def familiar_sums(
     targets: Sequence[Variable],
     seed: int,
     guide: Callable[[], Table] | None = None,
+    is_shown: bool = True,
 ) -> tuple[Discovery[Formula], Account | None]:
     """Sums of every size up to a few beyond the best, or up to that which was asked for.
 
     Args:
         guide: Gives the table with made-up rows among its own, which may steer the choice of terms.
+        is_shown: If not, there are no runners-up and no account.
     """
     sampled, most = replace(ground, table=ground.table.sample(SEARCHED_ROWS)), _largest(ground, settings)
     if guide and leaves_a_pattern(sampled, most):
@@ -47,8 +49,9 @@ def familiar_sums(
     is_guided = sampled.guided is not None
     found = search(Judge(sampled, is_guided), most, bool(settings.n_terms), seed)
     judge = Judge(replace(found.pool.judge.ground, table=ground.table))
+    n_best = settings.n_best if is_shown else 1
     sizes = [
-        [own for own in size[: settings.n_best] if judge(own.terms, own.fade, True).score < np.inf]
+        list(islice((own for own in size if judge(own.terms, own.fade, True).score < np.inf), n_best))
         for size in found.ranked
     ]
     sizes = [[_as_shown(judge, own) for own in size] for size in sizes if size]
@@ -88,7 +91,7 @@ def familiar_sums(
         len(found.pool.terms),
         tuple(_notes(largest, settings)),
     )
-    return discovery, account_of(judge, found, chosen)
+    return discovery, account_of(judge, found, chosen) if is_shown else None
 
 
 def familiar_cost(n_words: int, n_rows: int, settings: SearchSettings) -> Cost:
@@ -115,8 +118,7 @@ def _real_gains(judge: Judge, sums: Sequence[Judged]) -> tuple[bool, ...]:
     """Whether each sum beats the smaller ones on the measured rows by more than a search would find in noise."""
 
     def score(found: Judged) -> float:
-        design = judge.design(found.terms, found.fade)
-        misfit = sum(len(task) * math.log(judge.fit(design, t)[1]) for t, task in enumerate(judge.tasks))
+        misfit = float(np.log(judge.fit(found)[1]) @ [len(task) for task in judge.tasks])
         factors = [factor for term in (*found.terms, found.fade) for factor in term]
         chances = len(found.terms) + len(factors) + sum(factor.n_constants > 0 for factor in factors)
         return misfit * judge.table.independence + _CHANCE * chances
@@ -140,7 +142,7 @@ def _correlation(judge: Judge, term: Term) -> float:
 def _as_shown(judge: Judge, found: Judged) -> Judged:
     """First the term that moves the rows most, on average. A lone switch faces the way in which it adds."""
     design = judge.design(found.terms, found.fade)
-    weights, terms = judge.fit(design, 0)[0][1:], list(found.terms)
+    weights, terms = judge.fit(found)[0][0, 1:], list(found.terms)
     for i, (factor, *others) in enumerate(terms):
         if factor.width and not others and weights[i] < 0 and not found.fade:
             terms[i] = (factor._replace(shape="above" if factor.shape == "below" else "below"),)
@@ -166,12 +168,12 @@ def formulas_of(judge: Judge, found: Judged, targets: Sequence[Variable]) -> tup
     """One formula for each task."""
     design, terms = judge.design(found.terms, found.fade), tuple(written(judge, term) for term in found.terms)
     formulas = []
-    for t, (task, target) in enumerate(zip(judge.tasks, targets, strict=True)):
-        weights, columns = judge.fit(design, t)[0], design[:, task.rows]
+    for task, target, edges, weights in zip(judge.tasks, targets, judge.edges, judge.fit(found)[0], strict=True):
+        columns = design[:, task.rows]
         misses = (weights @ columns - task.target) * task.scale
         shapes = list(_shapes(judge, found, weights, design))
         slopes = np.vstack([columns, *(slope[task.rows] for _, slope in shapes)]) * task.scale
-        errors = _standard_errors(slopes, misses, judge.edges[t])
+        errors = _standard_errors(slopes, misses, edges)
         rmse = float(np.sqrt(np.mean(misses**2)))
         formulas.append(
             Formula(
