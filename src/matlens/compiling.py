@@ -7,7 +7,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.core.compiler import CompileResult
+from numba.core.compiler import Compiler, CompileResult
 from numba.core.runtime import rtsys
 
 
@@ -22,16 +22,25 @@ def for_python(function: Callable[..., Any], exact: bool) -> Any:
 
 def for_kernels(function: Callable[..., Any], exact: bool) -> Any:
     """The code becomes part of its callers', so it needs neither a cache nor a way in from Python."""
-    compiled = _compiled(function, exact, no_cpython_wrapper=True)
+    compiled = _compiled(function, exact, no_cpython_wrapper=True, pipeline_class=_InnerCompiler)
     template = compiled.get_call_template
     # Left to itself, Numba compiles once more for each constant that is passed, and for a flag that starts as one.
     compiled.get_call_template = lambda types, named: template(tuple(map(numba.types.unliteral, types)), named)
     return compiled
 
 
-def _compiled(function: Callable[..., Any], exact: bool, **options: bool) -> Any:
+def _compiled(function: Callable[..., Any], exact: bool, **options: Any) -> Any:
     freedoms = False if exact else {"reassoc", "contract", "nsz"}
     return numba.njit(function, fastmath=freedoms, error_model="numpy", no_cfunc_wrapper=True, **options)
+
+
+class _InnerCompiler(Compiler):
+    """Leaves optimising to the outermost kernel, which would do it all again."""
+
+    def __init__(self, typing_context: Any, context: Any, _library: Any, *rest: Any) -> None:
+        library = context.codegen().create_library("kernel")
+        library._optimize_final_module = lambda: None
+        super().__init__(typing_context, context, library, *rest)
 
 
 class _Cache(FunctionCache):

@@ -43,7 +43,9 @@ def extra_trees(lesson: Lesson, n_trees: int, share: float, least_rows: int = 1)
     """Fully grown trees, each split the best of random cuts in the given share of the columns."""
     pulls, none = np.vstack([lesson.weights, lesson.weights * lesson.outcomes()]), np.empty((0, 0))
     rules = Rules(max(1, int(share * lesson.matrix.shape[1])), least_rows, 0, 0, 0.0)
-    sizes, nodes = _grown(lesson, lesson.matrix.T, pulls, Course(none, pulls[0], none, none, 0.0, False), rules, n_trees)
+    sizes, nodes = _grown(
+        lesson, lesson.matrix.T, pulls, Course(none, pulls[0], none, none, 0.0, False), rules, n_trees
+    )
     values = np.hstack([1 - nodes.values, nodes.values]) if lesson.n_classes == 2 else nodes.values
     return _trees(lesson, sizes, nodes._replace(values=values / n_trees), [0], np.zeros(values.shape[1]), False)
 

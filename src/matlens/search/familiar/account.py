@@ -144,5 +144,7 @@ class _Rivals:
         rest = [own for own in chosen.terms if own != term]
         changed = [[*rest, tuple(sorted(other if own == factor else own for own in term))] for other in others]
         own, *tried = judge.each(((terms, chosen.fade) for terms in (chosen.terms, *changed)), any_size=True)
-        words = [judge.words[o.place] for o, new in zip(others, tried, strict=True) if new.misfit - own.misfit < _AS_GOOD]
+        words = [
+            judge.words[o.place] for o, new in zip(others, tried, strict=True) if new.misfit - own.misfit < _AS_GOOD
+        ]
         return tuple(dict.fromkeys(word.variable for word in words if not word.term))[:2]

@@ -72,7 +72,9 @@ class Judge:
         ]
         self.floors = [1e-13 * float(np.sum((task.scale * task.target) ** 2)) + 1e-300 for task in self.tasks]
         self._trials = [
-            Trial(task.target, task.scale, edges, float(low), float(high), floor, _EXACT * len(task) * task.target.var())
+            Trial(
+                task.target, task.scale, edges, float(low), float(high), floor, _EXACT * len(task) * task.target.var()
+            )
             for task, edges, (low, high), floor in zip(self.tasks, self.edges, ground.limits, self.floors, strict=True)
         ]
         self._has_trends = any(word.trend for word in self.words)

@@ -164,7 +164,8 @@ def _faded(judge: Judge, samples: Floats, largest: int) -> tuple[float, Pool] | 
         return None
     # Alone, a fade also stands in for the early softening, and so comes out too broad.
     starts = {
-        min(judge.each((terms, fade) for fade in fades)).fade for terms in ((), [(Factor(fades[0][0].place, size=0.5),)])
+        min(judge.each((terms, fade) for fade in fades)).fade
+        for terms in ((), [(Factor(fades[0][0].place, size=0.5),)])
     }
     best = []
     for fade in sorted(starts):
