@@ -76,7 +76,7 @@ def costs(folder: Path, model: Path | None) -> Iterator[list[object]]:
 
 def added_to_fit(model: Path) -> float:
     from matlens.jobs.explain.figures import effect_pictures
-    from matlens.jobs.explain.run import main_effects
+    from matlens.jobs.explain.main_effects import main_effects
     from matlens.jobs.explain.subject import Subject
     from matlens.report.figures import drawing, picture
 

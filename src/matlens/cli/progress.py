@@ -40,6 +40,8 @@ def progress_bars() -> Iterator[Callable[[Progress], None]]:
 
 def _paint(running: dict[int, tuple[float, Progress]], over: threading.Event) -> None:
     """Rich's own ``Progress`` writes nothing to a log file until the end, which may be days away."""
+    if over.wait(SHOW_AFTER_SECONDS):
+        return
     from rich.live import Live
 
     console = Console(stderr=True, markup=False, highlight=False)

@@ -83,7 +83,7 @@ def _cube_root(x: Any) -> Any:
 
 
 def _log(x: Any) -> Any:
-    return np.where(x > 0, np.log(x), np.nan)
+    return np.log(np.where(x > 0, x, np.nan))
 
 
 _ADD, _SUBTRACT = Form("{0} + {1}", SUM, (SUM, PRODUCT)), Form("{0} - {1}", SUM, (SUM, PRODUCT))

@@ -128,13 +128,13 @@ def _seconds(space: Space, settings: SearchSettings, pools: Sequence[int], n_tas
 @cache
 def _multiply_adds_per_second() -> float:
     """This machine's rate for single-precision products, less a share for the work around them."""
-    matrix, times = np.ones((384, 384), dtype=np.float32), []
+    matrix, times = np.ones((256, 256), dtype=np.float32), []
     other = matrix.copy()
     for _ in range(3):
         started = time.perf_counter()
         matrix @ other
         times.append(time.perf_counter() - started)
-    return 0.8 * 384**3 / min(times)
+    return 0.8 * 256**3 / min(times)
 
 
 def _duration(seconds: float) -> str:

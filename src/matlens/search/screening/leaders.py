@@ -13,7 +13,7 @@ from matlens.search.screening.probe import Probe
 # Scores closer than this are ties, which complexity and then the key decide.
 _TIE = 1e-10
 _LEAST_SCORE = 1e-20
-_BATCH_VALUES = 2**17
+_BATCH_VALUES = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class Leaders:
         order = order[np.sort(np.unique(labels[order], return_index=True)[1])][: self.request.count]
         self.keys, self.scores, self.labels = keys[order], scores[order], labels[order]
         if len(order) == self.request.count:
-            self.threshold = max(self.threshold, self.scores[-1] - 2 * _TIE)
+            self.threshold = max(self.threshold, float(self.scores[-1]) - 2 * _TIE)
 
     def scored(self, keys: Ints) -> tuple[Ints, Floats, Ints]:
         """Those of the candidates that are allowed and reach the threshold, with their scores and labels."""
@@ -99,8 +99,8 @@ class Leaders:
         if len(self.request.probe.edges) > 2:
             good &= np.isfinite(columns).all(axis=1)  # one task's score says nothing of another's rows
         if self.request.value_bounds:
-            size = np.abs(columns).max(axis=1)
-            good &= (size >= self.request.value_bounds[0]) & (size <= self.request.value_bounds[1])
+            size = np.abs(columns[good]).max(axis=1)
+            good[good] = (size >= self.request.value_bounds[0]) & (size <= self.request.value_bounds[1])
         probe = self.request.probe
         if len(probe.basis) < 2:
             return keys[good], scores[good], projection.labels[good]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from matlens.runtime import current
 
-_MOST_BYTES = 16 * 2**20
+_MOST_BYTES = 32 * 2**20
 
 
 class TileMemory:

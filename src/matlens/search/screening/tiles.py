@@ -12,6 +12,7 @@ need one product in place of three, and none for sums.
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -138,15 +139,10 @@ class SumTiles(Tiles):
     """Sums and differences, from the cosines between what the basis leaves of the operands."""
 
     def prepare(self, right: Ints) -> None:
-        self.right = self._projected(right)
-
-    def _projected(self, nodes: Ints) -> Projection:
-        projection = self.probe.project(self.nodes.columns(nodes), floor=1e-28)  # a sum may need all that is left
-        directions = np.where(abs(projection.directions) < self.precision.flush**2, 0, projection.directions)
-        return projection._replace(directions=directions.astype(self.precision.dtype))
+        self.right = _Summands(self, right)
 
     def fill(self, left: Ints, columns: slice, start: Ints, stop: Ints, bounds: Floats) -> int:
-        u, v = self._projected(left), self.right
+        u, v = _Summands(self, left), self.right
         loose = 0
         for t, rows in enumerate(self.probe.tasks):
             if (cosines := self.memory.get(name := self._name(left, columns, rows))) is None:
@@ -158,6 +154,31 @@ class SumTiles(Tiles):
                 b *= 1 if operator is PLUS else -1
                 loose += _add_sum_bounds(cosines, a, along_a, b, along_b, start, stop, self.precision.rounding, target)
         return loose
+
+
+class _Summands:
+    """Nodes as a :class:`Projection` describes them. Once their lengths are remembered, nothing is projected."""
+
+    def __init__(self, tiles: Tiles, nodes: Ints) -> None:
+        self._probe, self._precision, self._nodes, self._which = tiles.probe, tiles.precision, tiles.nodes, nodes
+        if (lengths := tiles.memory.get(nodes.tobytes())) is None:
+            self.lengths, self.dots = self._projection.lengths, self._projection.dots
+            tiles.memory.keep(nodes.tobytes(), self.lengths)
+            return
+        columns = tiles.nodes.columns(nodes)
+        dots = np.column_stack([columns[:, rows] @ tiles.vectors[0, rows] for rows in tiles.probe.tasks])
+        self.lengths, self.dots = lengths, dots / np.where(lengths > 0, lengths, np.inf)
+
+    @cached_property
+    def _projection(self) -> Projection:
+        return self._probe.project(self._nodes.columns(self._which), floor=1e-28)  # a sum may need all that is left
+
+    @cached_property
+    def directions(self) -> Floats:
+        directions = self._projection.directions.astype(self._precision.dtype)
+        directions[abs(directions) < self._precision.flush**2] = 0
+        del self._projection
+        return directions
 
 
 def tiles_for(family: Crossing) -> type[Tiles]:
