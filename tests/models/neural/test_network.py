@@ -57,6 +57,14 @@ def test_the_papers_three_networks_have_its_sizes_and_learn(table, representatio
     assert LatentFeatures(model.encoder_).fit_transform(["NiAl"]).shape == (1, model.encoder_.size)
 
 
+def test_leaving_out_absent_elements_changes_no_weight(table, monkeypatch):
+    rows, short = rows_of(*table), Training(epochs=1, min_steps=25)
+    narrow = NetworkModel.fit(rows, 0, training=short).network.encoder.layers[0]["weight"]
+    monkeypatch.setattr(neural_training, "_INPUTS_AT_ONCE", 103)
+    whole = NetworkModel.fit(rows, 0, training=short).network.encoder.layers[0]["weight"]
+    np.testing.assert_allclose(narrow, whole, atol=1e-4)
+
+
 def test_regression_uses_the_condition_and_ignores_units(table):
     frame, strength = table
     model = NeuralRegressor(conditions=["T"], training=QUICK).fit(frame[:60], strength[:60])

@@ -74,9 +74,9 @@ def test_plain_array_learners_agree_with_scikit_learn():
     np.testing.assert_array_equal(ours("svm", labels, 2).argmax(axis=1), expected)
 
 
-@pytest.mark.parametrize("share", [0.9, 0.95, 0.99])
-def test_a_variance_cut_keeps_at_least_that_share(rows, share):
-    codes = load_encoder("pettifor").encode(rows[0].fractions)
+@pytest.mark.parametrize(("share", "n_rows"), [(0.9, 90), (0.95, 90), (0.99, 90), (0.99, 8)])
+def test_a_variance_cut_keeps_at_least_that_share(rows, share, n_rows):
+    codes = load_encoder("pettifor").encode(rows[0].fractions[:n_rows])
     variances, axes = principal_axes(codes)
     theirs = PCA(share, svd_solver="full").fit(codes)
     assert count_components(variances, share) == theirs.n_components_

@@ -21,7 +21,7 @@ from matlens.features.latent.layers import (
 from matlens.features.latent.orders import REPRESENTATIONS, Layout, layout_of
 
 _FORMAT = "matlens encoder 1"
-_CHUNK = 256
+_CHUNK = 128
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ from matlens.runtime import current
 
 # Steps run in blocks of one shape, so that a single compilation serves every fold and table size.
 _BLOCK = 25
+_INPUTS_AT_ONCE = 32  # for the same reason, a dense layer takes elements in multiples of this
 
 _log = logging.getLogger(__name__)
 
@@ -45,6 +46,10 @@ def train(
     A time limit or an interrupt ends the training early.
     """
     alloys = _group(layout, *rows, by_alloy=training.by_alloy)
+    inputs = _inputs_in_use(layout, alloys.cells)
+    first, *others = layers
+    alloys = alloys._replace(cells=np.ascontiguousarray(alloys.cells[:, inputs]))
+    layers = [first | {"weight": first["weight"][:, inputs]}, *others]
     n_steps = max(ceil(training.epochs * len(alloys.cells) / training.batch_size), training.min_steps)
     rates = _rates(training, n_steps)
     batches = _shuffled(len(alloys.cells), _BLOCK * training.batch_size, generator)
@@ -54,11 +59,21 @@ def train(
             _log.warning("A network's training was cut short, so it is not fully trained.")
             break
         chosen = next(batches).reshape(_BLOCK, -1)
-        block = _Alloys(*(part[chosen] for part in alloys))
+        block = _Alloys(*(part.take(chosen, axis=0) for part in alloys))
         state = _descend(state, block, block_rates, architecture_of(layout), classify, training.second_moment)
         jax.block_until_ready(state)
     trained: Layers = jax.tree.map(np.asarray, state[0])
-    return trained
+    weight = first["weight"].copy()
+    weight[:, inputs] = trained[0]["weight"]
+    return [trained[0] | {"weight": weight}, *trained[1:]]
+
+
+def _inputs_in_use(layout: Layout, cells: Floats) -> Ints | slice:
+    """In a dense layer, an element that no alloy holds adds nothing, and its weights never move. Most are left out."""
+    if architecture_of(layout) != "dnn":
+        return slice(None)
+    used = cells.any(axis=0)
+    return np.sort(np.argsort(~used, kind="stable")[: _INPUTS_AT_ONCE * ceil(used.sum() / _INPUTS_AT_ONCE)])
 
 
 def _group(
@@ -96,8 +111,8 @@ def _shuffled(n_alloys: int, count: int, generator: np.random.Generator) -> Iter
     """One shuffled epoch after another, ``count`` alloys at a time."""
     waiting = np.empty(0, int)
     while True:
-        epochs = [generator.permutation(n_alloys) for _ in range(ceil((count - len(waiting)) / n_alloys))]
-        chosen, waiting = np.split(np.concatenate([waiting, *epochs]), [count])
+        epochs = np.tile(np.arange(n_alloys), (ceil((count - len(waiting)) / n_alloys), 1))
+        chosen, waiting = np.split(np.append(waiting, generator.permuted(epochs, axis=1)), [count])
         yield chosen
 
 

@@ -23,13 +23,17 @@ def principal_axes(codes: Floats) -> tuple[Floats, Floats]:
     """The variances, largest first, and the axes as columns, of the directions in which the codes vary."""
     from sklearn.decomposition import PCA
 
-    if not np.ptp(codes, axis=0).any():
+    live = np.ptp(codes, axis=0) > 0  # much of a code stands for elements that no row holds
+    if not live.any():
         return np.zeros(0), np.zeros((codes.shape[1], 0))
-    # The mean is taken out first, as this solver would lose small variances beside a large mean.
-    pca = PCA(svd_solver="covariance_eigh").fit(codes - codes.mean(axis=0))
+    # The mean is taken out first, as the solver on the covariance would lose small variances beside a large mean.
+    centred = codes[:, live] - codes[:, live].mean(axis=0)
+    pca = PCA(svd_solver="covariance_eigh" if 2 * len(codes) > live.sum() else "full").fit(centred)
     variances = pca.explained_variance_ * (1 - 1 / len(codes))
     varying = variances > 1e-12 * np.mean(codes**2) * codes.shape[1]
-    return variances[varying], pca.components_[varying].T
+    axes = np.zeros((codes.shape[1], varying.sum()))
+    axes[live] = pca.components_[varying].T
+    return variances[varying], axes
 
 
 def count_components(variances: Floats, components: float) -> int:
