@@ -110,7 +110,7 @@ class RecentBest:
         fewest = np.minimum.accumulate(self.n_operations[order])
         taken = np.arange(len(order)) < count
         taken[1:] |= fewest[1:] < fewest[:-1]
-        return keys.take(order[taken])
+        return np.asarray(keys[order[taken]])
 
 
 def _single(values: Floats) -> Floats:
