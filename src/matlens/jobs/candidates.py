@@ -48,7 +48,7 @@ def candidates(table: Table, audit: Audit | None) -> list[Candidate]:
 def _candidate(table: Table, header: str) -> Candidate | None:
     cells = table.cells[header]
     name = stem(header) if matching(stem(header), table.headers) == [header] else header
-    if len(set(filled(cells))) < 2:
+    if len(filled(table.distinct(header))) < 2:
         return None
     if is_numeric(cells):
         values = read_numbers(table, header).values

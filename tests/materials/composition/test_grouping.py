@@ -42,9 +42,14 @@ def slow_labels(fractions):
     return pd.factorize(np.array([leaders[row] for row in range(len(fractions))]))[0].tolist()
 
 
-@pytest.mark.parametrize(("seed", "few"), [(0, 2000), (1, 2000), (2, 0), (3, 0)])
-def test_the_labels_are_those_of_comparing_every_pair(seed, few, monkeypatch):
-    monkeypatch.setattr("matlens.materials.composition.grouping._FEW", few)
+def compare_in_pairs(monkeypatch, most_each):
+    monkeypatch.setattr("matlens.materials.composition.grouping._FEW_PAIRS", 0)
+    monkeypatch.setattr("matlens.materials.composition.grouping._MOST_EACH", most_each)
+
+
+@pytest.mark.parametrize(("seed", "most_each"), [(0, 2000), (1, 2000), (2, 0), (3, 0), (4, 2)])
+def test_the_labels_are_those_of_comparing_every_pair(seed, most_each, monkeypatch):
+    compare_in_pairs(monkeypatch, most_each)
     rng = np.random.default_rng(seed)
     symbols = ["Ni", "C", "Fe", "Al"]
     alloys = [
@@ -57,11 +62,11 @@ def test_the_labels_are_those_of_comparing_every_pair(seed, few, monkeypatch):
 
 
 @pytest.mark.parametrize("n_elements", [2, 3, 6])
-def test_grids_and_the_tree_find_the_same_neighbours(n_elements, monkeypatch):
+def test_pairs_and_the_tree_find_the_same_neighbours(n_elements, monkeypatch):
     rng = np.random.default_rng(n_elements)
     fractions = np.tile(rng.dirichlet([20] * n_elements, 500), (2, 1)) + rng.uniform(0, 0.003, (1000, n_elements))
     labels = alloy_labels(fractions)
-    monkeypatch.setattr("matlens.materials.composition.grouping._FEW", 0)
+    compare_in_pairs(monkeypatch, 0)
     assert labels.max() < 900
     assert labels.tolist() == alloy_labels(fractions).tolist()
 

@@ -1,18 +1,17 @@
 """Which compositions are one alloy, rounded in different ways. This is the one meaning of "the same composition"."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from matlens.arrays import Bools, Floats, Ints
-from matlens.folds import equal_rows, numbered
+from matlens.arrays import Floats, Ints
+from matlens.folds import numbered
 from matlens.materials.listing import Materials
 
 # Two fractions agree if they differ by less than 0.2 at.% and by less than 5% of themselves.
 _ABSOLUTE, _RELATIVE = 0.00199, 0.05
 _APART = 1e5  # between elements, on a scale on which any two fractions are closer than that
-_ROUNDING = 1e-6
-_FEW = 2000  # so many rows are compared in pairs, which spares most tables a quarter second of importing SciPy
+_ROUNDING, _SLACK = 1e-6, 1e-3
+# So many pairs are compared for each row, or in all. That spares most tables a quarter second of importing SciPy.
+_MOST_EACH, _FEW_PAIRS = 30, 1_000_000
 
 
 def alloy_labels(compositions: Floats | Materials) -> Ints:
@@ -35,11 +34,9 @@ def alloy_labels(compositions: Floats | Materials) -> Ints:
         leaders[rows] = np.repeat(rows[starts], ends - starts)
         places = _in_tolerances(fractions[rows])
         widths = (np.maximum.reduceat(places, starts) - np.minimum.reduceat(places, starts)).max(axis=1)
-        are_apart = (ends - starts == 2) & (widths > 1)
-        leaders[rows[starts[are_apart] + 1]] = rows[starts[are_apart] + 1]
-        for start, end in zip(starts[(widths >= 1) & ~are_apart], ends[(widths >= 1) & ~are_apart], strict=True):
-            members = rows[start:end]
-            leaders[members] = members[_leaders(fractions[members][:, fractions[members[0]] > 0])]
+        is_wide = np.repeat(widths >= 1, ends - starts)
+        if len(wide := rows[is_wide]):
+            leaders[wide] = wide[_leaders(fractions[wide], clumps[is_wide])]
     return numbered(leaders)
 
 
@@ -74,44 +71,52 @@ def _clumps(fractions: Floats, elements: Ints) -> tuple[Ints, Ints]:
     return rows, clumps
 
 
-def _leaders(fractions: Floats) -> Ints:
-    """For rows of one system, the position of the first row, in order of amounts, that takes each into its group."""
-    order = np.lexsort(fractions.T[::-1])
-    is_new = np.diff(fractions[order], axis=0, prepend=-1).any(axis=1)
+def _leaders(fractions: Floats, clumps: Ints) -> Ints:
+    """For each row, the position of the first in its clump, in order of amounts, that takes it into its group."""
+    order = np.lexsort((*fractions.T[::-1], clumps))
+    is_new = np.diff(fractions[order], axis=0, prepend=-1).any(axis=1) | (np.diff(clumps[order], prepend=-1) > 0)
     points = order[is_new]
-    is_open, near = _neighbours(_in_tolerances(fractions[points]))
-    leaders = points.copy()
-    for first in np.flatnonzero(is_open).tolist():
-        if is_open[first]:
-            taken = near(first)
-            leaders[taken[is_open[taken]]] = points[first]
-            is_open[taken] = False
-    return np.asarray(leaders[np.cumsum(is_new) - 1][np.argsort(order)])
+    places, clumps = _in_tolerances(fractions[points]), numbered(clumps[points])
+    along = places[:, 0] + _APART * clumps
+    n_close = np.searchsorted(along, along + 1 + _SLACK) - np.arange(len(points)) - 1
+    work = np.bincount(clumps, n_close)
+    is_dense = (work > _MOST_EACH * np.bincount(clumps)) & (work.sum() > _FEW_PAIRS)
+    leaders = _by_pairs(places, n_close * ~is_dense[clumps])
+    for clump in np.flatnonzero(is_dense):
+        begin, end = np.searchsorted(clumps, [clump, clump + 1])
+        leaders[begin:end] = begin + _by_tree(places[begin:end])
+    found = np.empty(len(order), int)
+    found[order] = points[leaders][np.cumsum(is_new) - 1]
+    return found
 
 
-def _neighbours(places: Floats) -> tuple[Bools, Callable[[int], Ints]]:
-    """Which points may have another within the tolerance, and a function that gives those of one point."""
-    crowded = _crowded(places) if len(places) > 20 else np.ones(len(places), dtype=bool)
-    if crowded.sum() <= _FEW:
-        rows = np.flatnonzero(crowded)
-        axes = np.ascontiguousarray(places[rows].T)
-        return crowded, lambda point: rows[(abs(axes - places[point, :, None]) <= 1).all(axis=0)]
+def _by_pairs(places: Floats, n_close: Ints) -> Ints:
+    """Each point's leader, if it can agree only with so many of the points that follow it."""
+    firsts, pairs = np.arange(len(places)), [np.empty((0, 2), int)]
+    for step in range(1, n_close.max() + 1):
+        agreeing = firsts = firsts[n_close[firsts] >= step]
+        for axis in places.T[::-1]:
+            agreeing = agreeing[abs(axis[agreeing + step] - axis[agreeing]) <= 1]
+        pairs.append(np.column_stack([agreeing, agreeing + step]))
+    every, leaders = np.concatenate(pairs), list(range(len(places)))
+    for first, second in zip(*every[np.argsort(every[:, 0])].T.tolist(), strict=True):
+        if leaders[first] == first and leaders[second] == second:
+            leaders[second] = first
+    return np.array(leaders)
+
+
+def _by_tree(places: Floats) -> Ints:
+    """The same for points that lie too densely to list their pairs."""
     from scipy.spatial import KDTree
 
-    tree = KDTree(places)
-    has_company = np.isfinite(tree.query(places, k=2, p=np.inf, distance_upper_bound=1)[0][:, 1])
-    return has_company, lambda point: np.array(tree.query_ball_point(places[point], 1, p=np.inf))
-
-
-def _crowded(places: Floats) -> Bools:
-    """Which points share a cell with another, in any of several shifted grids.
-
-    Each axis parts two neighbours in one grid at most, so with one grid more than there are axes, some cell holds both.
-    """
-    n_grids = places.shape[1] + 1
-    steps = np.floor(places).astype(np.int64)
-    grids = (equal_rows((steps + shift) // n_grids) for shift in range(n_grids))
-    return np.asarray(np.any([np.bincount(cells)[cells] > 1 for cells in grids], axis=0))
+    tree, leaders = KDTree(places), np.arange(len(places))
+    is_open = np.isfinite(tree.query(places, k=2, p=np.inf, distance_upper_bound=1)[0][:, 1])
+    for first in np.flatnonzero(is_open).tolist():
+        if is_open[first]:
+            taken = np.array(tree.query_ball_point(places[first], 1, p=np.inf))
+            leaders[taken[is_open[taken]]] = first
+            is_open[taken] = False
+    return leaders
 
 
 def _in_tolerances(fractions: Floats) -> Floats:

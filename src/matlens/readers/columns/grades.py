@@ -39,7 +39,7 @@ def grade_names(table: Table, header: str) -> set[str]:
     """The cells that are shaped like grades, if half of the column can be nothing else; otherwise none."""
     if header in table.objects or _OF_FORMULAS.search(header):
         return set()
-    cells = filled(dict.fromkeys(table.cells[header]))
+    cells = filled(table.distinct(header))
     sample = cells[:: len(cells) // _SAMPLE + 1]
     if 2 * sum(map(_is_grade, sample)) < len(sample):
         return set()

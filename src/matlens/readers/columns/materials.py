@@ -175,7 +175,7 @@ def _formula_rank(table: Table, header: str, differing: bool) -> int:
     """3 for alloys or compounds, 2 for those in part under a telling header, 1 for pure elements, else 0."""
     if header in table.objects:
         return 3
-    cells = filled(dict.fromkeys(table.cells[header]))
+    cells = filled(table.distinct(header))
     sample = cells[:: len(cells) // _SAMPLE + 1]
     if not sample or is_numeric(sample):
         return 0

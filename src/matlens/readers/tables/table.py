@@ -103,6 +103,16 @@ class Table:
 
         return pd.DataFrame({header: list(map(str, cells)) for header, cells in self.cells.items()}, dtype=object)
 
+    def distinct(self, header: str) -> list[str]:
+        """A column's cells, each once, in order of appearance."""
+        if header not in self._distinct:
+            self._distinct[header] = list(dict.fromkeys(self.cells[header]))
+        return self._distinct[header]
+
+    @cached_property
+    def _distinct(self) -> dict[str, list[str]]:
+        return {}
+
     @cached_property
     def decimal_signs(self) -> set[str]:
         """The decimal signs of those numbers in which the sign cannot be a thousands separator."""
