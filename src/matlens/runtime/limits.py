@@ -6,7 +6,9 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from matlens.errors import InputError
 
@@ -62,9 +64,14 @@ def default_memory() -> int:
 
 def resident_memory() -> int:
     """The bytes that the process holds now."""
+    return int(_process(os.getpid()).memory_info().rss)
+
+
+@cache
+def _process(number: int) -> Any:
     import psutil
 
-    return int(psutil.Process().memory_info().rss)
+    return psutil.Process(number)
 
 
 def _physical_memory() -> int:

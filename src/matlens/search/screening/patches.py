@@ -102,7 +102,7 @@ def patches(space: Space, width: int, height: int = _HEIGHT) -> Iterator[tuple[P
 def work_units(space: Space, n_vectors: int, width: int, jobs: int, gpu: bool = False) -> list[list[Patch]]:
     """The patches in units of a few seconds at most, and in one for each worker if that is worth its cost.
 
-    After the simplest candidates a unit has its largest patches, whose best soon set a high bar for the rest.
+    A unit begins with its largest patches, whose best soon set a high bar for the rest. The simplest come last.
     """
     n_rows, families = space.nodes.n_rows, space.families
     cut = patches(space, gpu_width(n_rows), gpu_width(n_rows)) if gpu else patches(space, width)
@@ -121,7 +121,7 @@ def work_units(space: Space, n_vectors: int, width: int, jobs: int, gpu: bool = 
         load, number = loads[0]
         units[number].append(patch)
         heapq.heapreplace(loads, (load + cost, number))
-    return [sorted(unit, key=lambda patch: patch[:2] != (0, 0)) for unit in units]
+    return [sorted(unit, key=lambda patch: patch[:2] == (0, 0)) for unit in units]
 
 
 def keys_at(family: Crossing, first: int, first_right: int, shape: tuple[int, ...], places: Ints) -> Ints:

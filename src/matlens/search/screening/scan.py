@@ -51,9 +51,8 @@ def _screen_unit(shared: tuple[Space, Callable[..., None], type[Leaders], tuple[
     space, visit, kind, arguments = shared
     leaders = kind(space.nodes, *arguments)
     for patch in unit:
-        if patch[:2] != (0, 0) and current().should_stop():  # the simplest candidates are always seen
-            break
-        visit(leaders, space.families[patch.family], patch)
+        if patch[:2] == (0, 0) or not current().should_stop():  # the simplest candidates are always seen
+            visit(leaders, space.families[patch.family], patch)
     return {"keys": leaders.keys, "scores": leaders.scores, "labels": leaders.labels}
 
 
