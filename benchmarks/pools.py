@@ -30,6 +30,16 @@ class Pool(NamedTuple):
         return np.random.default_rng(seed).choice(self.worse, N_START, replace=False).tolist()
 
 
+class Unseen(NamedTuple):
+    """Of the systems that are left out, the ``asked`` rows are predicted, and the ``kept`` ones stay known."""
+
+    table: pd.DataFrame
+    result: str
+    conditions: tuple[str, ...] = ()
+    asked: pd.Series | bool = True
+    kept: pd.Series | bool = False
+
+
 def fractions(formulas) -> np.ndarray:
     return fraction_matrix(map(matlens.parse_composition, formulas))
 
@@ -126,6 +136,21 @@ def further(data: Path) -> dict[str, Pool]:
         "band gap": single(gaps[gaps["target"] > 0].sample(500, random_state=0), "target"),
         "hot strength": single(alloys[alloys["temperature (°C)"].between(600, 800)], "strength"),
     } | planted()
+
+
+def unseen(data: Path) -> dict[str, Unseen]:
+    conditions = ("test type", "temperature (°C)")
+    alloys = pd.read_csv(ALLOYS).rename(columns={"yield strength (MPa)": "strength"})
+    alloys = alloys[["formula", "processing", *conditions, "strength"]].dropna(subset=[*conditions, "strength"])
+    hot, cold = alloys["temperature (°C)"] >= 750, alloys["temperature (°C)"] < 100
+    return {
+        "yield strength from 750 °C": Unseen(alloys, "strength", conditions, hot),
+        "the same, with the cold tests known": Unseen(alloys, "strength", conditions, hot, cold),
+        "yield strength of cast alloys": Unseen(alloys, "strength", conditions, alloys["processing"] == "cast"),
+        "yield strength of all alloys": Unseen(alloys, "strength", conditions),
+        "hardness": Unseen(pd.read_csv(data / "reference/hardness.csv")[["formula", "hardness_hv"]], "hardness_hv"),
+        "steels": Unseen(pd.read_csv(data / "reference/matbench_steels.csv")[["formula", "target"]], "target"),
+    }
 
 
 def planted() -> dict[str, Pool]:

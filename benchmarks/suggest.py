@@ -1,9 +1,12 @@
 """Campaigns replayed with ``matlens.suggest``, beside random picks and BayBE; and the cost of a round.
 
-    python benchmarks/suggest.py --data FOLDER [--cache FOLDER] [--seeds N] [published] [fronts] [further] [cost]
+    python benchmarks/suggest.py --data FOLDER [--cache FOLDER] [--seeds N] [PART ...]
+
+The parts are published, fronts, further, unseen and cost.
 
 A campaign starts with 16 rows from the worse half of a pool, and makes five rounds of six picks. With --cache, the
-pools are left there for suggest_baybe.py, and whatever that has finished is shown.
+pools are left there for suggest_baybe.py, and whatever that has finished is shown. The part "unseen" scores
+the predictions for alloy systems that were left out.
 """
 
 import argparse
@@ -14,6 +17,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pools
 from measure import MATLENS, run, show
 
@@ -21,6 +25,8 @@ import matlens
 
 ROUNDS, BATCH = 5, 6
 HEADERS = ["Pool", "Rows", "Wanted", "Random", "BayBE", "matlens", "90% intervals held"]
+UNSEEN_HEADERS = ["Left out", "Predictions", "RMSE", "Intervals held", "Top fifth: bias", "Top fifth: held"]
+N_FOLDS, SPLIT_SEEDS = 5, (10, 11, 12)
 
 
 def campaign(pool: pools.Pool, seed: int) -> tuple[int, list[bool]]:
@@ -56,6 +62,36 @@ def replayed(named: dict[str, pools.Pool], cache: Path | None, n_seeds: int):
         chance = ROUNDS * BATCH * pool.wanted.sum() / (len(pool.table) - pools.N_START)
         figures = f"{chance:.2f}", with_error(peer, n_seeds), with_error(counts, n_seeds), f"{np.mean(held):.0%}"
         yield [name, len(pool.table), pool.wanted.sum(), *figures]
+
+
+def predictions(case: pools.Unseen, seed: int):
+    """For each fold of alloy systems: what was measured, the prediction with its interval, and its rank as a share."""
+    systems = np.unique(pools.fractions(case.table["formula"]) > 0, axis=0, return_inverse=True)[1]
+    folds, name = np.random.default_rng(seed).permutation(systems.max() + 1)[systems] % N_FOLDS, case.result
+    for fold in range(N_FOLDS):
+        asked = case.table[(folds == fold) & case.asked]
+        if len(asked) < 2:
+            continue
+        candidates = asked[["formula", *case.conditions]].assign(id=range(len(asked)))
+        known, conditions = case.table[(folds != fold) | case.kept], dict.fromkeys(case.conditions)
+        sheet = matlens.suggest(known, f"max:{name}", len(asked), candidates=candidates, conditions=conditions).table
+        ends = sheet.loc[:, f"predicted {name}" : f"predicted {name}, upper"].set_axis(["mid", "low", "high"], axis=1)
+        yield ends.assign(truth=asked[name].to_numpy()[sheet["id"]], rank=ends["mid"].rank(pct=True))
+
+
+def scored(cases: dict[str, pools.Unseen]):
+    for name, case in cases.items():
+        found = pd.concat([fold for seed in SPLIT_SEEDS for fold in predictions(case, seed)])
+        errors, held = found["mid"] - found["truth"], found["truth"].between(found["low"], found["high"])
+        top, rmse = found["rank"] > 0.8, np.sqrt(np.mean(errors**2))
+        yield [
+            name,
+            len(found),
+            f"{rmse:.0f}",
+            f"{held.mean():.0%}",
+            f"{errors[top].mean():+.0f}",
+            f"{held[top].mean():.0%}",
+        ]
 
 
 def export(named: dict[str, pools.Pool], cache: Path) -> None:
@@ -108,7 +144,7 @@ def costs(small: pools.Pool, cache: Path | None, folder: Path):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["published", "fronts", "further", "cost"])
+    parser.add_argument("parts", nargs="*", default=["published", "fronts", "further", "unseen", "cost"])
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--seeds", type=int, default=30)
@@ -123,6 +159,8 @@ def main() -> None:
         if part == "cost":
             with tempfile.TemporaryDirectory() as folder:
                 show("Cost of a round", ["Case", "CPU s", "Wall s", "Peak MB"], costs(small, given.cache, Path(folder)))
+        elif part == "unseen":
+            show("Predictions for unseen systems", UNSEEN_HEADERS, scored(pools.unseen(given.data)))
         else:
             show(
                 f"Wanted rows found: {part}",

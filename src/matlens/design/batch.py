@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from matlens.arrays import Floats, Ints
+from matlens.arrays import Bools, Floats, Ints
 from matlens.design.goals import Goal
 from matlens.design.judges import Judge
 from matlens.design.ranking import directions, reaches
@@ -25,7 +25,7 @@ _SOFTNESS = 0.05
 # repeats of it.
 _DENSE_NOISE = 0.1
 _LEAST_CHANCE = 1e-300
-_SPREAD_AMONG = 1500
+_SPREAD_AMONG, _LEVELS = 1500, 24
 
 
 class Pick(NamedTuple):
@@ -147,17 +147,31 @@ def total(logarithms: Floats) -> Floats:
     return np.asarray(most + np.log(np.exp(logarithms - most[:, None]).sum(axis=1)))
 
 
-def spread_out(points: Floats, taken: Floats, count: int, random: np.random.Generator) -> list[Pick]:
-    """Candidates that, with those taken already, leave the least mean squared distance from any to its nearest."""
+def spread_out(points: Floats, taken: Floats, is_set: Bools, count: int, random: np.random.Generator) -> list[Pick]:
+    """Candidates that, with those taken already, leave the least mean squared distance from any to its nearest.
+
+    A few such picks would all have a middling amount of most elements. So the same distance counts once more along
+    each single coordinate that ``is_set`` in the laboratory, which spreads the picks over its range.
+    """
     from scipy.spatial.distance import cdist
 
     among = random.permutation(len(points))[: max(_SPREAD_AMONG, 3 * count)]
-    squares = cdist(points[among], points[among], "sqeuclidean")
-    before = cdist(points[among], taken, "sqeuclidean").min(axis=1, initial=squares.max())
+    points, count = points[among], min(count, len(among))
+    squares = cdist(points, points, "sqeuclidean")
+    before = cdist(points, taken, "sqeuclidean").min(axis=1, initial=squares.max())
+    levels = np.quantile(points[:, is_set], (np.arange(_LEVELS) + 0.5) / _LEVELS, axis=0)
+    gaps, gaps_before = (
+        ((own[:, None, is_set] - levels) ** 2).reshape(len(own), levels.size) for own in (points, taken)
+    )
+    # Each further pick shortens distances along one coordinate much more than in the whole space.
+    weight = (count + len(taken)) * len(points) / _LEVELS
+    parts = (1.0, squares, before), (weight, gaps, gaps_before.min(axis=0, initial=gaps.max(initial=0)))
     chosen: list[int] = []
-    for turn in range(min(count, len(among)) * (3 if count <= 50 else 1)):  # later turns choose each one again
-        others = chosen[1:] if turn >= min(count, len(among)) else chosen
-        costs = np.minimum(squares, np.vstack([before, squares[others]]).min(axis=0)).sum(axis=1)
+    for turn in range(count * (3 if count <= 50 else 1)):  # later turns choose each one again
+        others = chosen[1:] if turn >= count else chosen
+        costs = np.zeros(len(points))
+        for share, own, earlier in parts:
+            costs += share * np.minimum(own, np.vstack([earlier, own[others]]).min(axis=0)).sum(axis=1)
         costs[others] = np.inf
         chosen = [*others, int(costs.argmin())]
     return [Pick(int(among[place]), "spread") for place in chosen]

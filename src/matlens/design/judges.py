@@ -1,9 +1,11 @@
 """What is known of each goal, and the model that judges candidates by it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from matlens.arrays import Bools, Floats, Ints
 from matlens.design.embedding import Embedding
@@ -17,6 +19,9 @@ from matlens.models.preparation import prepared
 FEWEST_RESULTS = 5
 
 _WIDEST = 1e3
+# A further input thins out a few results, and costs many nothing. So a condition that nobody named must earn this
+# much chi-square for each degree of freedom, over the number of alloys.
+_DILUTION = 250
 # Luck with a lone oddity is one find, and luck in a family of candidates is many. So hope grows as this power of
 # what a result would teach about the field, for which so many candidates stand.
 _INFLUENCE, _MOST_INFLUENCE, _FIELD = 0.3, 1.6, 250
@@ -32,6 +37,8 @@ class Evidence:
         places: Where the results are among the campaign's trials.
         trials: What was measured.
         rows: The same as numbers, with the results. For a class, 1 where the goal was met and else 0.
+        background: The conditions that nobody named but in which the results differ, each with its commonest value.
+        ends: What the model sees of a result is clipped to these.
     """
 
     goal: Goal
@@ -41,11 +48,30 @@ class Evidence:
     trials: Trials
     rows: Rows
     is_class: bool
+    background: tuple[tuple[Column, Any], ...] = ()
+    ends: tuple[float, float] = (-np.inf, np.inf)
 
     @property
     def is_enough(self) -> bool:
         """Whether there is anything to learn from."""
         return len(np.unique(self.rows.compositions)) >= FEWEST_RESULTS and bool(np.ptp(self.rows.observed) > 0)
+
+    @cached_property
+    def heeded(self) -> tuple[Column, ...]:
+        """Those of the background that go with the results clearly enough for the model to see them."""
+        return tuple(
+            column for column, _ in self.background if _tells(as_rows(self.trials, (column,)).values, self.rows)
+        )
+
+    @property
+    def usual(self) -> dict[str, Any]:
+        """Their commonest values, by header."""
+        return {column.header: value for column, value in self.background if column in self.heeded}
+
+    @property
+    def setting(self) -> dict[str, Any]:
+        """All the conditions under which every candidate is judged."""
+        return self.conditions | self.usual
 
     def take(self, chosen: Ints | Bools) -> "Evidence":
         return replace(self, places=self.places[chosen], trials=self.trials.take(chosen), rows=self.rows.take(chosen))
@@ -75,15 +101,16 @@ class Judge:
     @classmethod
     def of(cls, evidence: Evidence, sample: Trials, seed: int) -> "Judge":
         """``sample`` stands for the candidates, against whose variety distances are measured."""
-        own = evidence.take(_most_telling(evidence, seed))
-        headers = [column.header for column in own.columns]
-        varied = {h: np.resize(own.trials[h], len(sample)) for h in headers if h in own.conditions}
-        embedding, points = Embedding.of(joined([own.trials, sample.under(varied)], headers), own.columns)
+        own, columns = evidence.take(_most_telling(evidence, seed)), evidence.columns + evidence.heeded
+        headers = [column.header for column in columns]
+        varied = {h: np.resize(own.trials[h], len(sample)) for h in headers if h in evidence.setting}
+        embedding, points = Embedding.of(joined([own.trials, sample.under(varied)], headers), columns)
         points = points[: len(own.rows)]
-        rows = own.rows if own.is_class else prepared(replace(own.rows, values=points, fractions=None))
+        rows = replace(own.rows, values=points, fractions=None, observed=np.clip(own.rows.observed, *own.ends))
+        rows = rows if own.is_class else prepared(rows)
         model = Surrogate.fit(points, embedding.kinds, rows.observed, rows.target.scale_of(""), rows.compositions, seed)
         typical = sample.take(np.random.default_rng(seed).permutation(len(sample))[:_FIELD])
-        field = model.belief(embedding.points(typical.under(evidence.conditions)))
+        field = model.belief(embedding.points(typical.under(evidence.setting)))
         return cls(evidence, embedding, model, field, float(np.median(field.likeness(field))))
 
     @property
@@ -96,7 +123,7 @@ class Judge:
         return (0.5, np.inf) if self.evidence.is_class else self.goal.interval
 
     def belief(self, trials: Trials) -> Belief:
-        belief = self.model.belief(self.embedding.points(trials.under(self.evidence.conditions)))
+        belief = self.model.belief(self.embedding.points(trials.under(self.evidence.setting)))
         belief.influence = np.minimum((belief.likeness(self.field) / self.likeness) ** _INFLUENCE, _MOST_INFLUENCE)
         return belief
 
@@ -110,11 +137,11 @@ class Judge:
 
         For a limit that is the margin by which it is met.
         """
-        hope = belief.influence * deviations * np.sqrt(belief.variance)
+        hope = belief.influence * deviations * belief.deviation
         if self.goal.sign:
             return self.goal.sign * belief.mean + hope
         if self.goal.aim is not None:  # nearly the lower quantile of the distance, which never reaches zero
-            distance, deviation = np.abs(belief.mean - self._end(self.goal.aim)), np.sqrt(belief.variance)
+            distance, deviation = np.abs(belief.mean - self._end(self.goal.aim)), belief.deviation
             return np.asarray(-deviation * np.logaddexp(0, (distance - hope) / deviation))
         low, high = map(self._end, self.interval)
         margin = np.minimum(belief.mean - low, high - belief.mean)
@@ -123,6 +150,22 @@ class Judge:
     def _end(self, value: float) -> float:
         number = self.model.standard(np.array([value]))[0] if np.isfinite(value) else value
         return float(np.clip(number, -_WIDEST, _WIDEST))
+
+
+def _tells(values: Floats, rows: Rows) -> bool:
+    """Whether these values explain the results beyond the named conditions, with each alloy counted once."""
+    from scipy.special import ndtri
+
+    scores = ndtri(pd.Series(rows.observed).rank().to_numpy() / (len(rows) + 1))  # the same on every scale
+    misses, ranks, n_alloys = [], [], len(np.unique(rows.compositions))
+    for inputs in (rows.values, np.hstack([rows.values, values])):
+        inputs = inputs / np.abs(inputs).max(axis=0, initial=1e-300)
+        design = np.column_stack([np.ones(len(rows)), inputs, inputs**2])
+        slopes, _, rank, _ = np.linalg.lstsq(design, scores)
+        misses.append(np.var(scores - design @ slopes))
+        ranks.append(rank)
+    needed = _DILUTION / n_alloys * (ranks[1] - ranks[0])
+    return bool(needed > 0 and misses[1] + 1e-12 < misses[0] * np.exp(-needed / n_alloys))
 
 
 def _most_telling(evidence: Evidence, seed: int) -> Ints:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from matlens.arrays import Floats, Ints
-from matlens.evaluation.intervals import FEWEST_ERRORS, error_shape
+from matlens.design.calibration import Calibration, held_out
+from matlens.design.gain import Gain
 from matlens.models.ensemble.design import CONDITION, FAMILIAR, FRACTION
 from matlens.models.ensemble.gaussian_process import covariances
 from matlens.models.ensemble.likelihood import JITTER, Covariance, Prior, best_covariance
 from matlens.targets import ValuePrediction
-from matlens.targets.distribution import ErrorShape, Uncertainty
+from matlens.targets.distribution import Uncertainty
 from matlens.targets.scale import Scale
 
 MOST_ROWS = 2500
@@ -22,11 +23,6 @@ _TERMS = ((FRACTION, 1.0, 0.4), (FRACTION, 0.1, 40.0), (FAMILIAR, 1.0, 0.2), (FA
 _ELEMENTS, _DESCRIPTORS = (25, 50), (1, 10)
 _NOISE = 0.03
 _VAGUE, _WITHIN, _DOUBT = 0.6, 1.0, 3.0
-# Held-out errors are too small by about this many parts in the number of materials: the covariance was fitted to the
-# same results, and picks go further afield than they did.
-_OPTIMISM = 14
-# Student's law with three degrees of freedom, for when there are too few errors to go by.
-_CAUTIOUS = ErrorShape((0.5, 0.9, 0.99), (0.77, 2.35, 5.84))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +32,7 @@ class Surrogate:
     Attributes:
         points: Where the results are.
         factor: The lower Cholesky factor of their covariance.
-        whitened: Its inverse times the results.
-        shape: The errors of held-out materials, in units of the spread that the process gave each.
+        whitened: Its inverse times the results, with the gain taken out of them.
         skill: The share of the results' variance that held-out predictions explain.
     """
 
@@ -45,10 +40,11 @@ class Surrogate:
     covariance: Covariance
     factor: Floats
     whitened: Floats
+    gain: Gain
     scale: Scale
     centre: float
     unit: float
-    shape: ErrorShape
+    calibration: Calibration
     skill: float
 
     @classmethod
@@ -63,12 +59,16 @@ class Surrogate:
         prior = Prior(Covariance(usual.scales, size * usual.variances, size * usual.noise), _VAGUE, _WITHIN, _DOUBT)
         covariance = best_covariance(points, targets[:, None], np.ones(len(points)), families, seed, prior)
         factor = _factor(points, covariance)
-        errors, spreads = _held_out(factor, targets, groups)
-        n_groups = len(np.unique(groups))
-        ratios = (1 + _OPTIMISM / n_groups) * np.abs(errors) / spreads
-        shape = error_shape(ratios, 1 / n_groups) if n_groups >= FEWEST_ERRORS else _CAUTIOUS
-        whitened = solve_triangular(factor, targets, lower=True)
-        return cls(points, covariance, factor, whitened, scale, centre, unit, shape, 1 - float(np.mean(errors**2)))
+        inverse = _inverse(factor)
+        zero = -centre / unit if scale.kind == "plain" else 0.0
+        gain = Gain.fit(points, (kinds == CONDITION) & (FRACTION in kinds), targets, inverse, zero)
+        gains = gain.at(points)
+        latent = gain.applied(targets, 1 / gains)
+        errors, spreads = held_out(inverse, latent, groups)
+        calibration = Calibration.of(latent - errors, np.abs(errors) / spreads, len(np.unique(groups)))
+        whitened = solve_triangular(factor, latent, lower=True)
+        skill = 1 - float(np.mean((gains * errors) ** 2))
+        return cls(points, covariance, factor, whitened, gain, scale, centre, unit, calibration, skill)
 
     def belief(self, points: Floats) -> "Belief":
         from scipy.linalg import solve_triangular
@@ -87,19 +87,27 @@ class Belief:
 
     Attributes:
         mean: In standard units.
-        variance: Of the true value, once the awaited results are in.
+        variance: Of the true value before its gain, once the awaited results are in.
         prediction: The distribution of a measurement today.
         influence: Above 1 where a result would teach more of other candidates than is usual.
     """
 
     influence: Floats | float = 1.0
 
-    def __init__(self, model: Surrogate, points: Floats, mean: Floats, variance: Floats, explained: Floats) -> None:
-        self.model, self.points, self.mean, self.variance = model, points, mean, variance
+    def __init__(self, model: Surrogate, points: Floats, latent: Floats, variance: Floats, explained: Floats) -> None:
+        self.model, self.points, self.variance, self._gains = model, points, variance, model.gain.at(points)
+        self.mean = model.gain.applied(latent, self._gains)
         self._explained, self._awaited = explained, np.zeros((0, len(points)))
-        spread = model.unit * np.sqrt(variance + model.covariance.noise)
-        errors = Uncertainty(np.ones(len(points), bool), model.scale, model.shape, lambda: spread)
-        self.prediction = ValuePrediction(model.scale.inverse(model.centre + model.unit * mean), (errors,))
+        spread = (
+            model.unit * self._gains * model.calibration.widening(latent) * np.sqrt(variance + model.covariance.noise)
+        )
+        errors = Uncertainty(np.ones(len(points), bool), model.scale, model.calibration.shape, lambda: spread)
+        self.prediction = ValuePrediction(model.scale.inverse(model.centre + model.unit * self.mean), (errors,))
+
+    @property
+    def deviation(self) -> Floats:
+        """The standard deviation of the true value in standard units, once the awaited results are in."""
+        return np.asarray(self._gains * np.sqrt(self.variance))
 
     def likeness(self, others: "Belief") -> Floats:
         """For each point, the mean share of the others' variance that its true value would explain."""
@@ -139,15 +147,8 @@ def _factor(points: Floats, covariance: Covariance) -> Floats:
     return np.linalg.cholesky(matrix)
 
 
-def _held_out(factor: Floats, targets: Floats, groups: Ints) -> tuple[Floats, Floats]:
-    """Each result's error and spread when its whole group is predicted from the others."""
-    from scipy.linalg import cho_solve
+def _inverse(factor: Floats) -> Floats:
+    from scipy.linalg import lapack
 
-    inverse = cho_solve((factor, True), np.eye(len(factor)), overwrite_b=True)
-    dual = inverse @ targets
-    errors, variances = dual / np.diag(inverse), 1 / np.diag(inverse)
-    for group in np.flatnonzero(np.bincount(groups) > 1):
-        rows = np.flatnonzero(groups == group)
-        block = np.linalg.inv(inverse[np.ix_(rows, rows)])
-        errors[rows], variances[rows] = block @ dual[rows], np.diag(block)
-    return errors, np.sqrt(variances)
+    lower = lapack.dpotri(factor, lower=True)[0]
+    return np.asarray(lower + np.tril(lower, -1).T)

@@ -92,6 +92,14 @@ def test_a_first_batch_is_well_spread_and_says_so(data, n_rows, tmp_path):
     assert (shares.max() >= 40).all() and shares["W"][n_rows:].max() <= 60
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_first_batch_varies_every_amount(seed):
+    limits, empty = {"C": (0.2, 0.5), "Cr": (0, 3), "Mo": (0, 1)}, pd.DataFrame(columns=["formula", "HV", "T"])
+    space = {"elements": "C,Cr,Mo", "balance": "Fe", "amounts": "wt", "limits": limits}
+    trials = matlens.suggest(empty, "max:HV", 3, conditions={"T": "400-650:25"}, seed=seed, **space).trials
+    assert all(np.ptp(trials[f"{symbol} (wt%)"]) > 0.35 * (high - low) for symbol, (low, high) in limits.items())
+
+
 def test_bounds_count_as_bounds(data):
     capped = data.assign(**{"strain (%)": [">25" if value > 25 else value for value in data["strain (%)"]]})
     assert picks(capped, "max:strain")["predicted strain (%)"].min() > 28
@@ -102,7 +110,43 @@ def test_a_slip_is_left_out_and_a_discovery_is_kept(pool, data):
     typed.loc[data["YS (MPa)"].idxmin(), "YS (MPa)"] *= 100
     assert "It is left out" in said(typed, "max:YS") and percent(picks(typed, "max:YS")["formula"])["W"].min() >= 60
     typed.loc[data["YS (MPa)"].idxmin(), "YS (MPa)"] = 33333
-    assert "It is used" in said(typed, "max:YS") and "from 30 results" in said(typed, "max:YS")
+    assert "it counts as 1547" in said(typed, "max:YS") and "from 30 results" in said(typed, "max:YS")
+    assert picks(typed, "max:YS")["predicted YS (MPa)"].max() < 2000
+    assert picks(typed, "max:YS", keep_suspects=True)["predicted YS (MPa)"].max() > 4000
+    repeated = pd.concat([typed, typed.nlargest(1, "YS (MPa)")])
+    assert picks(repeated, "max:YS")["predicted YS (MPa)"].max() > 4000
+
+
+def test_rows_that_were_measured_for_something_else_are_not_pending(pool, data):
+    data["strain (%)"] = data["strain (%)"].where(data.index % 2 == 0)
+    literature = pool[30:50][["formula", "strain (%)"]].assign(**{"strain (%)": [None, *range(19)]})
+    both = pd.concat([data, literature])
+    assert "Pending" not in said(both, "max:YS") and "20 rows with other results only" in said(both, "max:YS")
+    assert list(picks(both, "max:YS")["formula"]) == list(picks(data, "max:YS")["formula"])
+    marked = pool[50:51][["formula", "strain (%)"]].assign(**{"YS (MPa)": "in furnace"})
+    pasted = picks(data, "max:YS", 2).assign(**{"strain (%)": 5})
+    assert "Pending: 5 rows" in said(pd.concat([data, marked, pasted, literature, pool[60:62][["formula"]]]), "max:YS")
+
+
+@pytest.mark.parametrize("header", ["life (h)", "melt mass (g)", "ageing time (h)"])
+def test_what_is_known_before_the_result_leaves_a_row_pending(pool, data, header):
+    assert "Pending: 3 rows" in said(pd.concat([data, pool[30:33][["formula"]].assign(**{header: 20})]), "max:YS")
+
+
+def test_a_process_that_nobody_named_is_not_taken_for_an_effect_of_the_elements(pool):
+    data = pool[:60][["formula", "YS (MPa)"]].copy()
+    is_sintered = (percent(data["formula"])["Nb"] > 30) & (data.index % 3 > 0)
+    data["YS (MPa)"] += 1500 * is_sintered
+    data["processing"] = np.where(is_sintered, "sintered", np.where(data.index % 7, "cast", ""))
+    assert percent(picks(data, "max:YS", explore=0)["formula"])["W"].min() >= 50
+    assert percent(picks(data, "max:YS", explore=0, ignore="processing")["formula"])["W"].min() < 50
+    assert "from 60 results" in said(data, "max:YS") and "conditions: processing cast" in said(data, "max:YS")
+
+
+def test_a_condition_without_effect_is_named_and_changes_nothing(data):
+    varied = data.assign(processing=["cast", "rolled", "annealed"] * 10)
+    assert "differ in 'processing'" in said(varied, "max:YS")
+    assert list(picks(varied, "max:YS")["formula"]) == list(picks(data, "max:YS")["formula"])
 
 
 def test_each_goal_has_its_own_rows_and_conditions(pool):
@@ -114,7 +158,7 @@ def test_each_goal_has_its_own_rows_and_conditions(pool):
     table = picks(data, ["max:YS @ T=1273.15 K", "strain>15 @ T=20"])
     assert percent(table["formula"])["Nb"].min() >= 60 and set(table["T (°C)"].round(6)) == {1000}
     assert percent(picks(data, "max:YS", conditions={"T": 20})["formula"])["W"].min() >= 50
-    assert "differ in 'T (°C)'" in said(data, "max:YS")
+    assert "commonest conditions: T 20 °C" in said(data, "max:YS")
 
 
 def test_a_steel_is_designed_by_weight_with_its_ageing_temperature():
@@ -160,11 +204,11 @@ def test_a_search_finds_what_scoring_everything_does(data, from_file, monkeypatc
         space = {"candidates": matlens.suggest(data, "max:YS", 1, elements=ELEMENTS, step=3.125).space}
         space = {"candidates": space["candidates"].trials(space["candidates"].sample(10**4, None)).names("at")}
     goals = ["max:YS", "strain>20", "density<10"]
-    listed = picks(data, goals, 1, **space)
+    listed = picks(data, goals, 1, explore=0.3, **space)
     for name, value in {"_LISTED": 100, "_MOST_PAIRS": 0, "_SHORTLIST": 400}.items():
         monkeypatch.setattr(run_module, name, value)
     monkeypatch.setattr("matlens.design.space._FIRST", 300)
-    searched = picks(data, goals, 1, **space)
+    searched = picks(data, goals, 1, explore=0.3, **space)
     assert searched["predicted YS (MPa)"][0] == pytest.approx(listed["predicted YS (MPa)"][0], rel=0.01)
 
 

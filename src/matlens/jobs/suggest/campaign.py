@@ -49,12 +49,14 @@ class Sheet:
         headers: All that the file has, in order.
         table: Without the columns that are ignored, and the rows that are not picked.
         read: Its materials, if it has any rows.
+        awaited: The rows that say in a word that their result is awaited, or that came with a batch.
     """
 
     headers: list[str]
     table: Table
     schema: Schema
     read: Dataset | None
+    awaited: tuple[int, ...] = ()
 
     @classmethod
     def open(cls, source: Any, settings: SuggestSettings) -> "Sheet":
@@ -63,7 +65,11 @@ class Sheet:
         table = select_rows(whole, as_list(settings.rows))[0] if len(whole) else whole
         asked = {header for name in named for header in matching(name, table.headers)}
         dropped = {table.find(name) for name in as_list(settings.ignore)}
-        dropped |= set(added_by_suggest(table.headers)) - asked
+        dropped |= (added := set(added_by_suggest(table.headers)) - asked)
+        marks = [map(_AWAITED.fullmatch, table.cells[h]) for h in asked] + [
+            map(_is_filled, table.cells[h]) for h in added
+        ]
+        awaited = tuple(row for row, *own in zip(table.rows, *marks, strict=True) if any(own))
         cells = {h: _without_awaited(own) if h in asked else own for h, own in table.cells.items() if h not in dropped}
         table = replace(table, cells=cells)
         if not len(table):
@@ -83,7 +89,7 @@ class Sheet:
         if found.schema.material == "structure":
             raise InputError(f"{table.name} holds crystal structures, and suggest designs compositions. Use screen.")
         is_plain = settings.elements is None and not settings.formula and _names_a_setting(table, found.schema)
-        return cls(whole.headers, table, Schema() if is_plain else replace(found.schema, inputs=()), found)
+        return cls(whole.headers, table, Schema() if is_plain else replace(found.schema, inputs=()), found, awaited)
 
     @property
     def basis(self) -> str:
@@ -185,6 +191,10 @@ def _names_a_setting(table: Table, schema: Schema) -> bool:
     """Whether the formulas are a few labels under some other header, as of a gas or a substrate."""
     header = schema.material_column
     return bool(header and not MATERIAL_HEADER.search(header) and len(set(table.cells[header])) < min(5, len(table)))
+
+
+def _is_filled(cell: str) -> bool:
+    return not is_blank(cell)
 
 
 def _without_awaited(cells: list[str]) -> list[str]:

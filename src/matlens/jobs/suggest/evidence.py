@@ -1,6 +1,6 @@
 """Gathering the results that bear on a goal, and what should be said of them."""
 
-import re
+from collections.abc import Collection
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
@@ -12,6 +12,7 @@ from matlens.arrays import Ints
 from matlens.design.embedding import Embedding
 from matlens.design.goals import Goal
 from matlens.design.judges import Evidence, as_rows
+from matlens.design.pool import material_headers
 from matlens.errors import InputError
 from matlens.evaluation.intervals import FEWEST_ERRORS
 from matlens.evaluation.suspects import find_suspects
@@ -19,8 +20,10 @@ from matlens.expressions.variables import variable_of
 from matlens.features.columns import Column, common_unit
 from matlens.folds import equal_rows
 from matlens.jobs.fit.usable import suspicion
-from matlens.jobs.suggest.campaign import Campaign
+from matlens.jobs.suggest.campaign import Campaign, Sheet
 from matlens.jobs.suggest.inputs import Inputs
+from matlens.jobs.suggest.unnamed import LIKE_A_CONDITION, settings_among
+from matlens.readers.schema import InputColumn
 from matlens.readers.tables.values import label_key
 from matlens.targets import Values
 from matlens.units import Unit, split_header
@@ -67,29 +70,52 @@ def gather(goal: Goal, own: dict[str, Any], campaign: Campaign, inputs: Inputs, 
     return Evidence(goal, conditions, columns, places, measured, rows, is_class)
 
 
+def with_background(evidence: Evidence, sheet: Sheet, named: Collection[str], results: Collection[str]) -> Evidence:
+    """If the model did not see that some alloys were sintered, it would credit their strength to their elements."""
+    if not evidence.is_enough or evidence.rows.numbers is None:
+        return evidence
+    headers = _unused(evidence, sheet, results)
+    inputs, values, usual = dict[str, InputColumn](), dict[str, Any](), dict[str, Any]()
+    for header, column, own, commonest in settings_among(sheet, evidence.rows.numbers, headers, named):
+        inputs[header], values[header], usual[header] = column, own, commonest
+    background = tuple(zip(encodings(Inputs(inputs), list(inputs)), usual.values(), strict=True))
+    return replace(evidence, trials=evidence.trials.under(values), background=background)
+
+
 def without_slips(evidence: Evidence, keep: bool, notes: list[str]) -> Evidence:
-    """A value far from the rest may be the campaign's discovery, so it goes only if a slip explains it."""
-    kept = np.ones(len(evidence.rows), bool)
+    """A value far from the rest may be the campaign's discovery, so it goes only if a slip explains it.
+
+    At its full size it would flatten all that the other results say. As the most extreme of them, it still draws picks.
+    """
+    kept, observed = np.ones(len(evidence.rows), bool), evidence.rows.observed
     if evidence.is_class or not evidence.is_enough:
         return evidence
-    for suspect in find_suspects(
-        replace(evidence.rows, values=Embedding.of(evidence.trials, evidence.columns)[1], fractions=None)
-    ):
-        kept[suspect.position] = keep or not suspect.slip
-        fate = "It is used: check it" if kept[suspect.position] else "It is left out; --keep-suspects uses it"
+    points = Embedding.of(evidence.trials, evidence.columns)[1]
+    for suspect in find_suspects(replace(evidence.rows, values=points, fractions=None)):
+        if keep:
+            fate = "It is used: check it"
+        elif suspect.slip:
+            kept[suspect.position], fate = False, "It is left out; --keep-suspects uses it"
+        else:
+            others = np.delete(observed, suspect.position)
+            evidence = replace(evidence, ends=(others.min(), others.max()))
+            nearest = np.clip(suspect.value, *evidence.ends)
+            fate = f"Until a repeat bears it out, it counts as {nearest:g}; --keep-suspects uses it as it is"
         row = evidence.rows.numbers[suspect.position]
         notes.append(f"Row {row} has {evidence.goal.term.label} {suspicion(suspect)}. {fate}.")
     return evidence if kept.all() else evidence.take(kept)
 
 
-def unheeded(
-    evidence: Evidence, campaign: Campaign, cells: dict[str, list[str]], rows: list[int], named: list[str]
-) -> list[str]:
-    """The columns that look like conditions and vary among a goal's results, but are not its inputs."""
-    places = np.searchsorted(rows, campaign.numbers[evidence.places]).tolist()
-    used = {column.header for column in evidence.columns} | campaign.sides.keys() | set(evidence.goal.term.names)
-    likely = [h for h in cells if h in named or re.search(r"(?i)temp|^T\b|\btime\b|process|treat|test|rate\b", h)]
-    return [h for h in likely if h not in used and len({cells[h][place] for place in places} - {""}) > 1]
+def unheeded(evidence: Evidence, sheet: Sheet, named: Collection[str], results: Collection[str]) -> list[str]:
+    """The columns that look like conditions and vary among a goal's results, but that its model does not see."""
+    places, cells = np.searchsorted(sheet.table.rows, evidence.rows.numbers).tolist(), sheet.table.cells
+    likely = [h for h in _unused(evidence, sheet, results) if h in named or LIKE_A_CONDITION.search(h)]
+    return [h for h in likely if len({cells[h][place] for place in places} - {""}) > 1]
+
+
+def _unused(evidence: Evidence, sheet: Sheet, results: Collection[str]) -> list[str]:
+    used = {column.header for column in evidence.columns + evidence.heeded} | {*results, *evidence.goal.term.names}
+    return [header for header in sheet.table.cells if header not in used | {*material_headers(sheet.schema)}]
 
 
 def _settled(goal: Goal, values: Any) -> tuple[Goal, bool]:

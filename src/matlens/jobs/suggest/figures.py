@@ -22,7 +22,7 @@ _MOST_LABELS = 24
 
 def among_the_data(found: Suggestion) -> Picture:
     plan, free = found.plan, found.plan.inputs.free
-    known = np.flatnonzero(plan.is_complete)
+    known = np.flatnonzero(plan.is_complete & (plan.has_result | plan.is_pending))
     sample = found.space.trials(found.space.sample(600, np.random.default_rng(0)))
     everything = joined([found.trials, sample, plan.campaign.trials.take(known)], free)
     points = Embedding.of(everything, encodings(plan.inputs, free))[1]

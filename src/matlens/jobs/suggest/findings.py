@@ -104,6 +104,8 @@ class Suggestion:
             yield f"They are too many to score one by one, so a search went through {self.n_tried:,} of them."
         if n_pending := int(self.plan.is_pending.sum()):
             yield f"Pending: {counted(n_pending, 'row')} with no result for any goal. The batch keeps away from them."
+        if n_others := int(np.sum(~self.plan.is_pending & ~self.plan.has_result)):
+            yield f"Not pending: {counted(n_others, 'row')} with other results only."
 
     def _on_goals(self) -> Iterator[str]:
         judges = {judge.evidence: judge for judge in self.judges}
@@ -116,7 +118,8 @@ class Suggestion:
                 how = f" with {listed(free)}" * bool(free) + " on a log scale" * (judge.model.scale.kind == "log")
                 skill = f"explains {judge.model.skill:.0%} of the variance of held-out results"
                 skill = skill if judge.model.skill > _SOME_SKILL else "cannot predict held-out results yet"
-                yield f"{name}: modelled{how} from {count}{bounds}. The model {skill}."
+                usual = f" It predicts for their commonest conditions: {conditions_text(evidence.usual)}."
+                yield f"{name}: modelled{how} from {count}{bounds}. The model {skill}.{usual * bool(evidence.usual)}"
             elif not evidence.is_enough:
                 is_few = len(np.unique(evidence.rows.compositions)) < FEWEST_RESULTS
                 cause = f"a model needs {FEWEST_RESULTS} different trials" if is_few else "they are all alike"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,10 @@ from matlens.features.blocks.settings import as_list
 from matlens.features.library import Library
 from matlens.features.property_tables import read_properties
 from matlens.jobs.suggest.campaign import Campaign, Sheet
-from matlens.jobs.suggest.evidence import gather, unheeded, without_slips
+from matlens.jobs.suggest.evidence import gather, unheeded, with_background, without_slips
 from matlens.jobs.suggest.inputs import Inputs
 from matlens.jobs.suggest.settings import SuggestSettings
+from matlens.jobs.suggest.unnamed import measured_otherwise
 from matlens.readers.new_rows import read_new
 from matlens.readers.sources import open_source
 from matlens.readers.tables.table import Table
@@ -62,11 +64,17 @@ class SuggestPlan:
         return [goal for goal in self.exact if goal.is_objective]
 
     @property
-    def is_pending(self) -> Bools:
-        """Which of the campaign's trials have no result for any goal."""
+    def has_result(self) -> Bools:
+        """Which of the campaign's trials have one for some goal."""
         trials = self.campaign.trials
         names = {name for own in self.evidence for name in own.goal.term.names if name in trials.columns}
-        return np.asarray(np.all([pd.isna(trials[name]) for name in names - self.inputs.columns.keys()], axis=0))
+        return np.asarray(np.any([pd.notna(trials[name]) for name in names - self.inputs.columns.keys()], axis=0))
+
+    @cached_property
+    def is_pending(self) -> Bools:
+        """Which are waiting for theirs."""
+        has_result, named = self.has_result, self.campaign.trials.columns
+        return ~has_result & ~measured_otherwise(self.sheet, self.campaign.numbers, has_result, named)
 
     @property
     def is_complete(self) -> Bools:
@@ -108,11 +116,12 @@ def plan_campaign(data: Any, settings: SuggestSettings) -> SuggestPlan:
         if set(goal.term.names) & set(results):
             if stray := [name for name in goal.term.names if not campaign.trials.knows(name)]:
                 raise InputError(f"The goal {goal.text!r} mixes results with {stray[0]!r}, which only candidates have.")
-            evidence.append(without_slips(gather(goal, own, campaign, inputs, notes), settings.keep_suspects, notes))
+            found = without_slips(gather(goal, own, campaign, inputs, notes), settings.keep_suspects, notes)
+            evidence.append(with_background(found, sheet, inputs.columns, results))
         else:
             exact.append(_exact(goal, names))
     evidence.sort(key=lambda own: (not own.goal.is_objective, not own.is_enough))
-    notes = list(dict.fromkeys([*campaign.notes, *notes, *_on_unheeded(evidence, sheet, campaign, inputs)]))
+    notes = list(dict.fromkeys([*campaign.notes, *notes, *_on_unheeded(evidence, sheet, inputs, results)]))
     return SuggestPlan(settings, sheet, campaign, inputs, tuple(evidence), tuple(exact), basis, pool, tuple(notes))
 
 
@@ -191,8 +200,8 @@ def _exact(goal: Goal, names: Names) -> Goal:
     return replace(goal, aim=goal.interval[0]) if is_equality and not is_countable else goal
 
 
-def _on_unheeded(evidence: list[Evidence], sheet: Sheet, campaign: Campaign, inputs: Inputs) -> Iterator[str]:
-    found = (unheeded(own, campaign, sheet.table.cells, sheet.table.rows, list(inputs.columns)) for own in evidence)
+def _on_unheeded(evidence: list[Evidence], sheet: Sheet, inputs: Inputs, results: list[str]) -> Iterator[str]:
+    found = (unheeded(own, sheet, inputs.columns, results) for own in evidence)
     names: dict[str, list[str]] = {}
     for own, headers in zip(evidence, found, strict=True):
         names.setdefault(listed(list(map(repr, headers))), []).append(repr(own.goal.term.label))

@@ -22,6 +22,7 @@ from matlens.jobs.suggest.plan import SuggestPlan, plan_campaign, plan_space
 from matlens.jobs.suggest.repeats import twins_of, under_its_conditions
 from matlens.jobs.suggest.settings import SuggestSettings
 from matlens.jobs.suggest.sheet import lab_sheet
+from matlens.models.ensemble.design import FAMILIAR
 from matlens.runtime.native_threads import single_threaded
 from matlens.wording import counted, figure
 
@@ -62,7 +63,7 @@ def choose(plan: SuggestPlan, space: Space) -> Suggestion:
     n_allowed, n_tried, beliefs = len(points) if is_whole else None, len(points), list[Belief]()
     leader = None
     if plan.evidence[0].is_enough:
-        measured = np.flatnonzero(plan.is_allowed & ~plan.is_pending)
+        measured = np.flatnonzero(plan.is_allowed & plan.has_result)
         if (is_alike := under_its_conditions(plan.evidence[0], known)[measured]).sum() > 1:
             measured = measured[is_alike]  # under other conditions, what there is to beat would be a guess
         chooser = Chooser.of(judges, plan.exact_objectives, settings.explore, known.take(measured), sample)
@@ -178,7 +179,7 @@ def _first_batch(plan: SuggestPlan, trials: Trials, twins: Ints, random: np.rand
     embedding, points = Embedding.of(trials, columns)
     made = plan.campaign.trials.take(plan.is_complete)
     taken = embedding.points(made) if len(made) else points[:0]
-    picks = spread_out(points[places], taken, plan.settings.batch, random)
+    picks = spread_out(points[places], taken, embedding.kinds != FAMILIAR, plan.settings.batch, random)
     return [pick._replace(place=int(places[pick.place])) for pick in picks]
 
 

@@ -24,7 +24,7 @@ class SuggestSettings(SpaceSettings):
         ignore: Columns to leave out.
         rows: Tests that pick rows, as for ``read``.
         skip_unreadable: Go on without the rows that cannot be read.
-        keep_suspects: Learn from a value even if it looks like a typing slip.
+        keep_suspects: Learn from a value as it is, even if it is wildly out of line.
         seed: For the search of a space that is too large to list, and for a backtest.
     """
 
