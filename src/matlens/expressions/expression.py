@@ -47,14 +47,14 @@ class Expression:
             return (self.head,)
         return tuple(dict.fromkeys(variable for part in self.operands for variable in part.variables))
 
-    @property
+    @cached_property
     def n_operations(self) -> int:
         """The paper's N_op: one for each operator, and for each moment or difference inside a variable."""
         if isinstance(self.head, Variable):
             return self.head.n_operations
         return 1 + sum(part.n_operations for part in self.operands)
 
-    @property
+    @cached_property
     def unit(self) -> Unit:
         if isinstance(self.head, Variable):
             return self.head.unit

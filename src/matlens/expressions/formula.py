@@ -1,8 +1,9 @@
 """A fitted formula, and the forms in which it is printed."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Literal
 
@@ -20,7 +21,7 @@ from matlens.expressions.variables import Variable
 from matlens.state import from_state, to_state
 from matlens.units import Unit
 
-_NONE: Mapping[str, Variable] = MappingProxyType({})
+_NONE: Mapping[Any, Any] = MappingProxyType({})
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,7 +61,7 @@ class Formula:
     def n_terms(self) -> int:
         return len(self.terms)
 
-    @property
+    @cached_property
     def variables(self) -> tuple[Variable, ...]:
         """The symbols that the formula uses, each with its meaning and unit."""
         return tuple(dict.fromkeys(variable for term in self._parts for variable in term.variables))
@@ -169,15 +170,20 @@ class Formula:
         parts[0] = before + parts[0]
         return [*parts[:-1], parts[-1] + after]
 
-    def to_state(self, given: Mapping[str, Variable] = _NONE) -> State:
-        """Terms name their variables, which stand once: here, or among those ``given`` to :meth:`from_state` too."""
+    def to_state(self, given: Mapping[str, Variable] = _NONE, pool: Mapping[Expression, int] = _NONE) -> State:
+        """Terms name their variables, which stand once.
+
+        Args:
+            given: Variables that are stored elsewhere, by name. :meth:`from_state` must be given them too.
+            pool: Likewise terms, with their places in a list.
+        """
 
         def is_given(variable: Variable) -> bool:
             return given.get(variable.name) is variable or given.get(variable.name) == variable
 
         return {
             "variables": [to_state(variable) for variable in self.variables if not is_given(variable)],
-            "terms": [term.to_state() for term in self.terms],
+            "terms": [term.to_state() if (place := pool.get(term)) is None else place for term in self.terms],
             "coefficients": list(self.coefficients),
             "intercept": self.intercept,
             "target": self.target.name if is_given(self.target) else to_state(self.target),
@@ -190,14 +196,19 @@ class Formula:
         }
 
     @classmethod
-    def from_state(cls, state: State, given: Mapping[str, Variable] = _NONE) -> "Formula":
+    def from_state(
+        cls, state: State, given: Mapping[str, Variable] = _NONE, pool: Sequence[Expression] = ()
+    ) -> "Formula":
         variables = {
             **given,
             **{variable.name: variable for variable in from_state(state["variables"], list[Variable])},
         }
         target = state["target"]
         formula = cls(
-            terms=tuple(Expression.from_state(term, variables) for term in state["terms"]),
+            terms=tuple(
+                pool[term] if type(term) is int and 0 <= term < len(pool) else Expression.from_state(term, variables)
+                for term in state["terms"]
+            ),
             coefficients=tuple(map(float, state["coefficients"])),
             intercept=float(state["intercept"]),
             target=given[target] if isinstance(target, str) else from_state(target, Variable),

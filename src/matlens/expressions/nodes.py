@@ -75,6 +75,7 @@ class Nodes:
         self.table = table[:0]
         self.table = self._novel(table)
         self.variables = tuple(variables[i] for i in self.table["key"])
+        self._leaves = tuple(map(Expression, self.variables))
         self.values = np.ascontiguousarray(values[self.table["key"]], dtype=float)
         self.table["key"] = pack(0, np.arange(len(self.table)))
 
@@ -154,18 +155,20 @@ class Nodes:
         return np.asarray(counts[left] + (codes > 0) + _is_binary(codes) * counts[right])
 
     def expression(self, key: int) -> Expression:
-        code, left, right = unpack(int(key))
-        if code:
-            operator = OPERATORS[code - 1]
-            return Expression(operator, tuple(map(self._node_expression, (left, right)[: operator.arity])))
-        return self._node_expression(left)
+        """One object for each key, so that all formulas with a term share what is worked out about it."""
+        if (made := self._expressions.get(key := int(key))) is None:
+            code, left, right = unpack(key)
+            if code:
+                operator = OPERATORS[code - 1]
+                made = Expression(operator, tuple(map(self._node_expression, (left, right)[: operator.arity])))
+            else:
+                made = self._node_expression(left)
+            self._expressions[key] = made
+        return made
 
     def _node_expression(self, node: int) -> Expression:
-        if node not in self._expressions:
-            leaf = node < len(self.variables)
-            made = Expression(self.variables[node]) if leaf else self.expression(self.table["key"][node])
-            self._expressions[node] = made
-        return self._expressions[node]
+        leaf = node < len(self.variables)
+        return self._leaves[node] if leaf else self.expression(self.table["key"][node])
 
     def sources(self, keys: Ints) -> Bools:
         """Which distinct inputs each candidate uses, shape (candidates, inputs)."""

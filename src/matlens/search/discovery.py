@@ -40,13 +40,14 @@ class Discovery(Generic[Fitted]):
     notes: tuple[str, ...]
 
     def to_state(self) -> State:
-        """The pool's variables and the targets are given once, for there may be thousands of formulas."""
+        """The pool, its variables and the targets stand once, for there may be thousands of formulas."""
         used = (*(own.target for own in self.ranked[0][0]), *(v for term in self.pool for v in term.variables))
         variables = {variable.name: variable for variable in used}
+        places = {term: place for place, term in enumerate(self.pool)}
 
         def states(descriptors: Sequence[tuple[Fitted, ...]]) -> list[list[State]]:
             return [
-                [own.to_state(variables) if isinstance(own, Formula) else own.to_state() for own in tasks]
+                [own.to_state(variables, places) if isinstance(own, Formula) else own.to_state() for own in tasks]
                 for tasks in descriptors
             ]
 
@@ -65,16 +66,18 @@ class Discovery(Generic[Fitted]):
         def descriptors(states: Sequence[Sequence[State]]) -> Any:
             return tuple(
                 tuple(
-                    Boundary.from_state(own) if "axes" in own else Formula.from_state(own, variables) for own in tasks
+                    Boundary.from_state(own) if "axes" in own else Formula.from_state(own, variables, pool)
+                    for own in tasks
                 )
                 for tasks in states
             )
 
         variables: dict[str, Variable] = {own.name: own for own in from_state(state["variables"], list[Variable])}
+        pool = tuple(Expression.from_state(term, variables) for term in state["pool"])
         found = cls(
             ranked=tuple(map(descriptors, state["ranked"])),
             front=descriptors(state["front"]),
-            pool=tuple(Expression.from_state(term, variables) for term in state["pool"]),
+            pool=pool,
             pool_scores=tuple(map(float, state["pool_scores"])),
             n_terms=int(state["n_terms"]),
             gains=tuple(map(bool, state["gains"])),
