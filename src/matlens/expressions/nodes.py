@@ -141,7 +141,10 @@ class Nodes:
             for code in np.unique(codes[pending]):
                 these = np.flatnonzero(pending & (codes == code))
                 if code > _DISTANCE:
-                    result[these] = OPERATORS[code - 1].function(self.columns(left[these]))
+                    values = OPERATORS[code - 1].function(self.columns(left[these]))
+                    if len(these) == len(keys):
+                        return np.asarray(values)
+                    result[these] = values
                     continue
                 operands, places = self.columns(np.r_[left[these], right[these]]), np.arange(len(these))
                 values = np.empty((len(these), self.n_rows))

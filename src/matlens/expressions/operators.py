@@ -83,7 +83,7 @@ def _cube_root(x: Any) -> Any:
 
 
 def _log(x: Any) -> Any:
-    return np.log(np.where(x > 0, x, np.nan))
+    return np.log(np.abs(x)) + np.divide(0.0, x > 0)  # NaN unless x is positive; branches are slow on mixed signs
 
 
 _ADD, _SUBTRACT = Form("{0} + {1}", SUM, (SUM, PRODUCT)), Form("{0} - {1}", SUM, (SUM, PRODUCT))

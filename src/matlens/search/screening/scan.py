@@ -86,6 +86,7 @@ def _screen_crossing(leaders: Leaders, family: Crossing, patch: Patch) -> None:
         left = slice(first, min(first + height, patch.last))
         if not (np.minimum(family.stop[left], right.stop) > np.maximum(family.start[left], right.start)).any():
             continue
+        tiles.threshold = leaders.threshold
         bounds, first_right, loose = tiles.bounds(left)
         if loose > LOOSE_SHARE * bounds.size + LOOSE_ALLOWED and tiles.precision.dtype is np.float32:
             tiles = prepare(Precision.of(np.float64, nodes.n_rows))

@@ -6,7 +6,7 @@ single precision, and each bound allows for their rounding, so a candidate that 
 passed on to exact scoring rather than lost. A tile with many such candidates is redone in double precision.
 
 Where passes differ only in the residual, as SISSO's do, what does not depend on it is remembered. Later passes then
-need one product in place of three, and none for sums.
+need one product in place of three, and none for sums. That one, ``x·r``, is mostly spared by a :class:`Sketch`.
 """
 
 from abc import ABC, abstractmethod
@@ -23,6 +23,7 @@ from matlens.expressions.nodes import Nodes
 from matlens.expressions.operators import DISTANCE, OVER, PLUS, TIMES
 from matlens.search.screening.memory import TileMemory
 from matlens.search.screening.probe import Probe, Projection
+from matlens.search.screening.sketch import LEAST_NODES, LEAST_ROWS, LEAST_THRESHOLD, SAMPLE, Sketch, basis_for
 
 # Double precision is cheaper than exact scoring once this share of a tile's bounds is loose, beyond a few.
 LOOSE_SHARE, LOOSE_ALLOWED = 0.02, 500
@@ -51,7 +52,11 @@ class Precision:
 
 
 class Tiles(ABC):
-    """Bounds for strips of left nodes against one set of right nodes, which is prepared once."""
+    """Bounds for strips of left nodes against one set of right nodes, which is prepared once.
+
+    Attributes:
+        threshold: Bounds that stay below it need not be tight.
+    """
 
     def __init__(
         self,
@@ -64,6 +69,7 @@ class Tiles(ABC):
     ) -> None:
         self.nodes, self.probe, self.family, self.precision = nodes, probe, family, precision
         self.memory = memory or TileMemory(0)
+        self.threshold = 0.0
         self.first, self.width = right.start, right.stop - right.start
         self.vectors = np.vstack([probe.residual, probe.basis]) * probe.scale
         self.prepare(family.right[right])
@@ -96,27 +102,56 @@ class ProductTiles(Tiles):
 
     def prepare(self, right: Ints) -> None:
         self.right = scaled_operands(self.nodes, right, self.family.operators[0] is OVER, self.precision)
-        self.squares = np.square(self.right)
         self.factors = self.vectors.astype(self.precision.dtype)
         self.weights = np.square(self.probe.scale).astype(self.precision.dtype)
 
     def fill(self, left: Ints, columns: slice, start: Ints, stop: Ints, bounds: Floats) -> int:
         operands = scaled_operands(self.nodes, left, False, self.precision)
+        sketch = self._sketch if self.threshold > LEAST_THRESHOLD and self._sketch and self._sketch.tries else None
         loose = 0
         for rows in self.probe.tasks:
             u, name = operands[:, rows], self._name(left, columns, rows)
-            if (inverses := self.memory.get(name)) is not None:
+            if (inverses := self.memory.get(name)) is None:
+                sums, squares = self._sums(u, columns, rows, with_residual=not sketch)
+                is_wanted = sketch or 2 * squares.size <= self.memory.room
+                inverses = np.empty(squares.shape if is_wanted else (0, 0), np.uint16)
+                target = np.zeros_like(bounds[0]) if sketch else bounds[0]
+                n_loose = add_bounds(sums, squares, start, stop, self.precision, target, inverses)
+                if is_wanted:
+                    self.memory.keep(name, inverses)
+                if not sketch:
+                    loose += n_loose
+                    continue
+            dots = sketch.dots(u, columns, start, stop, inverses, self.threshold) if sketch else None
+            if dots is None:
                 dots = (self.factors[0, rows] * u) @ self.right[columns, rows].T
-                loose += _add_known_bounds(dots, inverses, start, stop, bounds[0])
-                continue
-            stacked = (self.factors[:, None, rows] * u).reshape(-1, u.shape[1])
-            sums = (stacked @ self.right[columns, rows].T).reshape(len(self.factors), len(u), -1)
-            squares = (u * u * self.weights[rows]) @ self.squares[columns, rows].T
-            inverses = np.empty(squares.shape if 2 * squares.size <= self.memory.room else (0, 0), np.uint16)
-            loose += add_bounds(sums, squares, start, stop, self.precision, bounds[0], inverses)
-            if inverses.size:
-                self.memory.keep(name, inverses)
+            loose += _add_known_bounds(dots, inverses, start, stop, bounds[0])
         return loose
+
+    def _sums(self, u: Floats, columns: slice, rows: slice, with_residual: bool) -> tuple[Floats, Floats]:
+        """``x·r``, or else 0, with each ``x·q``; and ``x·x``."""
+        right, first = self.right[columns, rows], int(not with_residual)
+        sums = np.empty((len(self.factors), len(u), len(right)), self.precision.dtype)
+        sums[:first] = 0
+        stacked = (self.factors[first:, None, rows] * u).reshape(-1, u.shape[1])
+        np.matmul(stacked, right.T, out=sums[first:].reshape(len(stacked), len(right)))
+        return sums, (u * u * self.weights[rows]) @ self._squares[columns, rows].T
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return np.square(self.right)
+
+    @cached_property
+    def _sketch(self) -> Sketch | None:
+        """For large tiles of one task. With terms held, ``x·r`` is a small part of the work, and scores are low."""
+        left, is_plain = self.family.left, len(self.probe.tasks) == 1 and len(self.probe.basis) < 2
+        is_large = self.nodes.n_rows >= LEAST_ROWS and min(len(left), self.width) >= LEAST_NODES
+        if not (is_plain and is_large and self.precision.dtype is np.float32):
+            return None
+        if (basis := self.memory.get(id(self.family))) is None:
+            basis = basis_for(scaled_operands(self.nodes, left[:: len(left) // SAMPLE + 1], False, self.precision))
+            self.memory.keep(id(self.family), basis)
+        return Sketch(basis, self.right, self.factors[0], self.precision.rounding)
 
 
 class DistanceTiles(Tiles):
