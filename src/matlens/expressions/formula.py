@@ -178,15 +178,14 @@ class Formula:
             pool: Likewise terms, with their places in a list.
         """
 
-        def is_given(variable: Variable) -> bool:
-            return given.get(variable.name) is variable or given.get(variable.name) == variable
-
+        places = [pool.get(term) for term in self.terms]
+        spelled = self.variables if self.factor or None in places else ()
         return {
-            "variables": [to_state(variable) for variable in self.variables if not is_given(variable)],
-            "terms": [term.to_state() if (place := pool.get(term)) is None else place for term in self.terms],
+            "variables": [to_state(variable) for variable in spelled if given.get(variable.name) != variable],
+            "terms": [term.to_state() if at is None else at for term, at in zip(self.terms, places, strict=True)],
             "coefficients": list(self.coefficients),
             "intercept": self.intercept,
-            "target": self.target.name if is_given(self.target) else to_state(self.target),
+            "target": self.target.name if given.get(self.target.name) == self.target else to_state(self.target),
             "train_rmse": self.train_rmse,
             "standard_errors": list(self.standard_errors),
             "digits": self.digits,

@@ -4,7 +4,7 @@ import base64
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -110,6 +110,7 @@ def _template_cache() -> FileSystemBytecodeCache | None:
         return None
 
 
+@lru_cache(maxsize=1024)
 def _math(latex: str) -> Markup:
     # Users' names reach LaTeX only as identifiers, but a model file's symbols can be anything.
     if re.search(r'[<>&"]|\\(?:href|style|class|unicode|color|textcolor|colorbox|fcolorbox)', latex):

@@ -63,9 +63,10 @@ def _fit_batch(
 def digits(numbers: Floats, design: Floats, rmse: float, share: float = 1e-3, fewest: int = 4) -> int:
     """The fewest digits with which no row's prediction moves by over that share of the error."""
     fitted = numbers @ design
-    tolerance = max(share * rmse, 1e-10 * np.ptp(fitted), 1e-15 * np.abs(fitted).max())
+    low, high = fitted.min(), fitted.max()
+    tolerance = max(share * rmse, 1e-10 * (high - low), 1e-15 * max(high, -low))
     for count in range(fewest, EXACT_DIGITS + 1):
-        rounded = np.array([float(f"{number:.{count}g}") for number in numbers])
+        rounded = np.array([float(f"{number:.{count}g}") for number in numbers.tolist()])
         if np.abs((rounded - numbers) @ design).max() <= tolerance:
             break
     return count

@@ -1,7 +1,8 @@
 """The best models of a SISSO regression, in Fortran's layout."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from matlens.expressions.formula import Formula
 from matlens.jobs.sisso.subspace import Subspace
 from matlens.jobs.sisso.text import RULE, fixed, id_list, scientific, scientific_lines, write_lines
 from matlens.models.formula.model import FormulaModel
+
+_TERMS_KEPT = 32  # the best models share most of their terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +36,10 @@ def regression_files(folder: Path, subspace: Subspace, model: FormulaModel) -> l
     found, target = model.discovery, np.asarray(subspace.job.dataset.target)
     scores = [*found.pool_scores, *(_correlation(subspace, term) for term in subspace.terms[len(found.pool) :])]
     subspace.write_expressions(folder, [f"     SIS_score ={score:12.4f}" for score in scores])
-    best = _fit(subspace, found.ranked[-1][0])
+    column = lru_cache(_TERMS_KEPT)(lambda number: subspace.terms[number - 1].evaluate(subspace.columns))
+    best = _fit(subspace, column, found.ranked[-1][0])
     ranks, coefficients = ["        Rank        RMSE       MaxAE  Feature_ID"], ["Model_ID, [(c_i,i=0,n)_j,j=1,ntask]"]
-    fits = (_fit(subspace, formulas) for formulas in found.ranked[-1])
+    fits = (_fit(subspace, column, formulas) for formulas in found.ranked[-1])
     numbers = []
     for rank, fit in enumerate(fits, start=1):
         errors = fixed(fit.overall_rmse, 12, 6) + fixed(fit.maxae.max(), 12, 6)
@@ -58,10 +62,10 @@ def _correlation(subspace: Subspace, term: Expression) -> float:
     return float(np.sqrt(np.mean([correlations(pair[rows])[0, 1] ** 2 for rows in subspace.job.task_rows.values()])))
 
 
-def _fit(subspace: Subspace, formulas: Sequence[Formula]) -> _Fit:
+def _fit(subspace: Subspace, column: Callable[[int], Floats], formulas: Sequence[Formula]) -> _Fit:
     job, ids = subspace.job, subspace.ids(formulas[0].terms)
     order = np.argsort(ids)
-    values = subspace.values([formulas[0].terms[i] for i in order])
+    values = np.array([column(ids[i]) for i in order]).T
     coefficients = np.array([[formula.intercept, *np.take(formula.coefficients, order)] for formula in formulas])
     per_row = np.repeat(coefficients, job.settings.task_sizes, axis=0)
     predicted = per_row[:, 0] + (per_row[:, 1:] * values).sum(axis=1)

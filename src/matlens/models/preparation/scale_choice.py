@@ -10,6 +10,7 @@ from matlens.errors import InputError, unknown
 from matlens.expressions.variables import Variable
 from matlens.features.rows import Rows
 from matlens.models.preparation.smoother import Smoother
+from matlens.patterns import regex
 from matlens.targets.scale import Scale
 from matlens.units import split_header
 
@@ -24,7 +25,7 @@ _MOST_ZEROS = 0.15
 _MOST_ROWS = 1000
 
 _WORDS = r"(?i)(?:^|[^a-z])(?:{})(?:$|[^a-z])"
-_SIGNED = re.compile(
+_SIGNED = regex(
     _WORDS.format(
         r"log|log10|ln|lg|delta|change|difference|shift|offset|excess|bias|residual|deviation|seebeck|thermopower|"
         r"slope|misfit"
@@ -32,16 +33,14 @@ _SIGNED = re.compile(
     + "|Δ"
 )
 # Without a unit, these names may be of a signed quantity or of anything.
-_UNCLEAR = re.compile(
+_UNCLEAR = regex(
     _WORDS.format(r"energy|enthalpy|potential|voltage|temperature|temp|d[efghs]|e?ads|e?seg")
     + r"|^(?:.|target|value|output|response|label)\d*$"
 )
 # These are zero at their references, and the next cell may lie below even if none so far does.
-_RELATIVE_ENERGY = re.compile(
-    r"(?i)(?=.*(?:mixing|formation))(?=.*(?:energy|enthalpy))|.*(?<![a-z])d?[eh]_?(?:mix|form)"
-)
-_SIGNED_UNIT = re.compile(r"°[CF]|m?eV.*|Ry|Ha(?:rtree)?|k?(?:J|cal)/mol|m?V")
-_SHARE = re.compile(
+_RELATIVE_ENERGY = regex(r"(?i)(?=.*(?:mixing|formation))(?=.*(?:energy|enthalpy))|.*(?<![a-z])d?[eh]_?(?:mix|form)")
+_SIGNED_UNIT = regex(r"°[CF]|m?eV.*|Ry|Ha(?:rtree)?|k?(?:J|cal)/mol|m?V")
+_SHARE = regex(
     _WORDS.format(
         r"fraction|share|proportion|probability|porosity|efficiency|purity|conversion|selectivity|retention|recovery|"
         r"coverage|crystallinity|transmittance|reflectance|reflectivity|emissivity|relative density|"

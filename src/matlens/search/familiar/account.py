@@ -1,14 +1,17 @@
 """What can be said for each term of a formula, beyond its coefficient."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from matlens.arrays import Floats
 from matlens.expressions.variables import Variable
-from matlens.search.familiar.factors import Factor, Term
-from matlens.search.familiar.judge import Judge, Judged
-from matlens.search.familiar.search import Found
+
+if TYPE_CHECKING:
+    from matlens.search.familiar.factors import Factor, Term
+    from matlens.search.familiar.judge import Judge, Judged
+    from matlens.search.familiar.search import Found
 
 # A quantity fits as well as another if minus twice the log-likelihood of left-out groups is no more than this worse.
 _AS_GOOD = 2.0
@@ -71,7 +74,7 @@ class Account:
         return list(dict.fromkeys(part.variable.name for term in self.terms for part in term.parts))[:2]
 
 
-def account_of(judge: Judge, found: Found, chosen: Judged) -> Account:
+def account_of(judge: "Judge", found: "Found", chosen: "Judged") -> Account:
     """``judge`` must stand on all the rows, and ``chosen`` have its terms in the order shown."""
     design = judge.design(chosen.terms, chosen.fade)
     fits = [(weights, design[:, task.rows]) for weights, task in zip(judge.fit(chosen)[0], judge.tasks, strict=True)]
@@ -107,7 +110,7 @@ def cancellation(weights: Floats, columns: Floats) -> float:
     return float(np.abs(weights) @ columns.std(axis=1) / ((weights @ columns).std() + 1e-300))
 
 
-def _part(judge: Judge, factor: Factor, rivals: tuple[Variable, ...]) -> Part:
+def _part(judge: "Judge", factor: "Factor", rivals: tuple[Variable, ...]) -> Part:
     word = judge.words[factor.place]
     is_negative = bool(np.median(judge.column((factor,))[: judge.n_rows]) < 0)
     if word.term:
@@ -119,21 +122,21 @@ def _part(judge: Judge, factor: Factor, rivals: tuple[Variable, ...]) -> Part:
 class _Rivals:
     """The quantities outside a term that move with one of its factors and, put in its place, predict as well."""
 
-    def __init__(self, found: Found, chosen: Judged) -> None:
+    def __init__(self, found: "Found", chosen: "Judged") -> None:
         self.judge, self.chosen = found.pool.judge, chosen
         self.factors = [own[0] for own in found.pool.terms if len(own) == 1]
         self.places = np.array([own.place for own in self.factors])
         self.prices = np.array([word.price for word in self.judge.words])
         self.directions = self._directions(self.factors)
 
-    def _directions(self, factors: list[Factor]) -> Floats:
+    def _directions(self, factors: "list[Factor]") -> Floats:
         judge = self.judge
         columns = np.array([judge.column((own,))[: judge.n_rows] for own in factors]).reshape(-1, judge.n_rows)
         columns -= columns.mean(axis=1, keepdims=True)
         columns /= np.sqrt(np.einsum("ij,ij->i", columns, columns))[:, None] + 1e-300
         return columns
 
-    def of(self, term: Term, factor: Factor) -> tuple[Variable, ...]:
+    def of(self, term: "Term", factor: "Factor") -> tuple[Variable, ...]:
         judge, chosen = self.judge, self.chosen
         if judge.words[factor.place].term:
             return ()
