@@ -40,7 +40,7 @@ def test_predicting_a_few_rows_needs_no_compiler_and_no_other_model(tmp_path):
             ["explain", MODEL, "--model", "formula", "--out", "out", "--overwrite"],
             {"numba", "matplotlib", "jinja2", "pandas"},
         ),
-        (["sisso", ".", "--overwrite"], {"numba", "jinja2", "pandas"}),
+        (["sisso", ".", "--overwrite"], {"numba", "jinja2"}),
     ],
 )
 def test_with_compiled_kernels_nothing_else_heavy_is_imported(tmp_path, arguments, needed):

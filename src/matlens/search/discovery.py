@@ -73,7 +73,7 @@ class Discovery(Generic[Fitted]):
             )
 
         variables: dict[str, Variable] = {own.name: own for own in from_state(state["variables"], list[Variable])}
-        pool = tuple(Expression.from_state(term, variables) for term in state["pool"])
+        pool: tuple[Expression, ...] = tuple(Expression.from_state(term, variables) for term in state["pool"])
         found = cls(
             ranked=tuple(map(descriptors, state["ranked"])),
             front=descriptors(state["front"]),
