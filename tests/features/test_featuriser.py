@@ -68,3 +68,12 @@ def test_structures_come_with_their_bond_shares():
     inputs = Featuriser().fit(data).transform(data)
     assert inputs.from_structures and inputs.pairs == (("Au", "Au"), ("Au", "Cu"), ("Cu", "Cu"))
     assert inputs.bonds.tolist() == [[0, 0.5, 0.5], [1, 0, 0]]
+
+
+def test_a_table_made_in_pieces_has_the_values_and_reasons_of_the_rows(monkeypatch):
+    monkeypatch.setattr("matlens.features.featuriser._ROWS_AT_ONCE", 2)
+    features = Featuriser().fit(matlens.read(["CoCrNi", "FeNi3", "NbTi"]))
+    records = matlens.read(["CoCrNi", "Al0.5CoNi", "NbTi", "FeEs", "W"])
+    (table, problems), rows = features.table(records), features.transform(records)
+    assert table.equals(rows.frame())
+    assert problems == {3: rows.problems[3]}

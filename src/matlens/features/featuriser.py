@@ -32,6 +32,8 @@ from matlens.targets import Classes, Target, Values
 if TYPE_CHECKING:
     import pandas as pd
 
+_ROWS_AT_ONCE = 8192
+
 
 class Featuriser:
     """Features of the materials, then the conditions or a plain table's columns. It never sees a target.
@@ -161,6 +163,16 @@ class Features:
             more |= clusters.for_rows(materials)
         parts = [self.blocks.of_materials(materials), *(family.of_records(records) for family in self.families)]
         return self._rows(parts, fractions, records, **more)
+
+    def table(self, records: Records) -> tuple["pd.DataFrame", dict[int, str]]:
+        """The values alone, and by position why some are NaN. That takes a quarter of the memory of ``Rows``."""
+        values, problems = np.empty((len(records), len(self.variables))), dict[int, str]()
+        for first in range(0, len(records), _ROWS_AT_ONCE):
+            rows = self.transform(records.take(part := slice(first, first + _ROWS_AT_ONCE)))
+            values[part] = rows.values
+            reasons = enumerate(() if rows.problems is None else rows.problems, first)
+            problems |= {position: why for position, why in reasons if why}
+        return Rows(values, self.variables).frame(), problems
 
     def transform_fractions(
         self, fractions: Floats, columns: "pd.DataFrame", tasks: NDArray[Any] | None = None

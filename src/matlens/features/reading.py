@@ -9,8 +9,7 @@ from sklearn.utils.validation import validate_data
 from matlens.arrays import Floats
 from matlens.errors import InputError
 from matlens.materials.convert import as_materials, holds_amounts
-from matlens.materials.elements import fraction_matrix
-from matlens.materials.material import Material
+from matlens.materials.listing import Materials
 
 
 class ReadsMaterials(BaseEstimator):
@@ -29,11 +28,11 @@ class ReadsMaterials(BaseEstimator):
             )
         return X
 
-    def _materials(self, X: Any, reset: bool) -> list[Material]:
+    def _materials(self, X: Any, reset: bool) -> Materials:
         return as_materials(self._checked(X, reset))
 
     def _fractions(self, X: Any, reset: bool) -> Floats:
-        return fraction_matrix(material.composition for material in self._materials(X, reset))
+        return self._materials(X, reset).fractions()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

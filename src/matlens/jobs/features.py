@@ -23,18 +23,17 @@ def features(data: Any, featuriser: Featuriser | None = None) -> pd.DataFrame:
     """
     dataset = data if isinstance(data, Dataset) else read(data)
     fitted = (featuriser or Featuriser()).fit(dataset)
-    rows = fitted.transform(dataset)
+    values, problems = fitted.table(dataset)
     labels = pd.DataFrame({"row": dataset.rows})
     if dataset.materials is not None:
         labels[dataset.schema.material_column or "formula"] = dataset.materials.names.tolist()
     if dataset.tasks is not None:
         labels["task"] = dataset.tasks
-    parts = [labels, rows.frame()]
+    parts = [labels, values]
     if dataset.target is not None:
         header = dataset.target_names[0] if len(dataset.target_names) == 1 else "target"
         parts.append(pd.DataFrame({header: dataset.target}))
-    problems = [] if rows.problems is None else zip(dataset.rows, rows.problems, strict=True)
-    blanks = [f"Row {row} has blank features. {problem}" for row, problem in problems if problem]
+    blanks = [f"Row {dataset.rows[position]} has blank features. {why}" for position, why in problems.items()]
     table = pd.concat(parts, axis="columns")
     table.attrs["notes"] = [*fitted.notes, *blanks]
     return table

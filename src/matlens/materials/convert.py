@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from matlens.errors import InputError
+from matlens.materials.composition.bulk import read_usual
 from matlens.materials.composition.grammar import parse_composition
 from matlens.materials.elements import ATOMIC_NUMBERS, SYMBOLS
+from matlens.materials.listing import Materials, rows_left
 from matlens.materials.material import Material
 
 _KINDS = "a formula, a mapping of symbols to amounts, ASE Atoms, or a pymatgen structure or composition"
 
 
-def as_materials(X: Any) -> list[Material]:
+def as_materials(X: Any) -> Materials:
     """The materials in a sequence, or in a data frame or array with one column, or in a data frame of amounts.
 
     Each entry is a formula, a mapping of symbols to amounts, ASE ``Atoms``, a pymatgen structure or
@@ -25,19 +27,18 @@ def as_materials(X: Any) -> list[Material]:
     >>> [dict(material.composition) for material in as_materials(["CuZn", {"Fe": 3, "Al": 1}])]
     [{'Cu': 0.5, 'Zn': 0.5}, {'Fe': 0.75, 'Al': 0.25}]
     """
-    formulas: dict[str, Material] = {}
-    materials = []
-    for row, entry in enumerate(_entries(X), start=1):
+    entries = _entries(X)
+    texts = [entry if isinstance(entry, str) else "" for entry in entries]
+    parts = [(positions, found) for positions, found, _ in read_usual(texts, None)]
+    rest, others, formulas = rows_left(parts, len(entries)), [], dict[str, Material]()
+    for row in rest.tolist():
         try:
-            if isinstance(entry, str):
-                if entry not in formulas:
-                    formulas[entry] = Material(entry, parse_composition(entry))
-                materials.append(formulas[entry])
-            else:
-                materials.append(as_material(entry, f"structure {row}"))
+            others.append(formulas.get(texts[row]) or as_material(entries[row], f"structure {row + 1}"))
         except InputError as error:
-            raise InputError(f"Row {row}: {error}") from None
-    return materials
+            raise InputError(f"Row {row + 1}: {error}") from None
+        if texts[row]:
+            formulas[texts[row]] = others[-1]
+    return Materials.placed([*parts, (rest, Materials.of(others))])
 
 
 def as_material(entry: Any, name: str) -> Material:
@@ -83,7 +84,8 @@ def _entries(X: Any) -> list[Any]:
                 "element symbols. To pass other columns through, put this transformer in a ColumnTransformer."
             )
         return list(X.iloc[:, 0] if hasattr(X, "iloc") else X[:, 0])
-    return [entry[0] if isinstance(entry, list | tuple) and len(entry) == 1 else entry for entry in X]
+    entries = X.tolist() if hasattr(X, "iloc") else X
+    return [entry[0] if isinstance(entry, (list, tuple)) and len(entry) == 1 else entry for entry in entries]
 
 
 def _from_amounts(amounts: Mapping[Any, Any]) -> Material:

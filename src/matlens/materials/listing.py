@@ -15,7 +15,7 @@ from matlens.materials.material import Material
 
 _SYMBOLS = np.array(SYMBOLS, object)
 _MORE = [field.name for field in fields(Material)][2:]
-_AT_ONCE = 4096
+_AT_ONCE = 256
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,6 +100,12 @@ class Materials(Sequence[Material]):
         arrays = {name: np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])}
         return replace(cls(**arrays), starts=starts_of(np.concatenate([part.sizes for part in parts])))
 
+    @classmethod
+    def placed(cls, parts: Sequence[tuple[Ints, "Materials"]]) -> "Materials":
+        """The rows of some parts, each of which comes with the positions that its rows are to have."""
+        order = np.argsort(np.concatenate([positions for positions, _ in parts]), kind="stable")
+        return cls.joined([part for _, part in parts]).take(order)
+
     @property
     def sizes(self) -> Ints:
         """The number of elements in each row."""
@@ -138,3 +144,11 @@ class Materials(Sequence[Material]):
         marks = np.random.default_rng(0).integers(2**62, size=len(SYMBOLS))
         totals = np.append(0, np.cumsum(marks[self.elements]))  # sums wrap around, and their differences stay right
         return self.take(np.sort(np.unique(np.diff(totals[self.starts]), return_index=True)[1]))
+
+
+def rows_left(parts: Sequence[tuple[Ints, object]], n_rows: int) -> Ints:
+    """The positions that none of the parts has."""
+    is_left = np.ones(n_rows, bool)
+    for positions, _ in parts:
+        is_left[positions] = False
+    return np.flatnonzero(is_left)

@@ -47,7 +47,7 @@ def as_frame(source: Any) -> pd.DataFrame:
     if not np.iterable(source):
         raise InputError(f"Cannot read data from a {type(source).__name__}. Give a path, a data frame or a list.")
     entries = list(source)
-    if any(is_structure(getattr(entry, "structure", entry)) for entry in entries):
+    if any(is_structure(getattr(entry, "structure", entry)) for entry in entries if type(entry) is not str):
         return beside(entries, pd.DataFrame([_values_of(entry) for entry in entries], index=range(len(entries))))
     if all(isinstance(entry, list | tuple | np.ndarray) or _is_record(entry) for entry in entries):
         return pd.DataFrame(entries)

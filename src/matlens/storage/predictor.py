@@ -18,6 +18,7 @@ from matlens.evaluation.intervals import FEWEST_ERRORS, ErrorModel
 from matlens.evaluation.neighbourhood import Neighbourhood
 from matlens.features.featuriser import Features
 from matlens.features.rows import Rows
+from matlens.materials.listing import rows_left
 from matlens.models.mixing import ZeroEnds
 from matlens.models.preparation.limits import beyond
 from matlens.models.recipe import FittedModel
@@ -314,10 +315,7 @@ def _sentences(*columns: Any) -> NDArray[Any]:
 
 def _gathered(parts: Sequence[tuple[Ints, Columns]], n_rows: int, headers: Iterable[str]) -> Columns:
     """Whole columns from parts, each with the places of its rows. A row that is in no part has NaN."""
-    rest = np.ones(n_rows, bool)
-    for places, _ in parts:
-        rest[places] = False
-    parts = [*parts, (np.flatnonzero(rest), {})] if rest.any() else parts
+    parts = [*parts, (rest, {})] if len(rest := rows_left(parts, n_rows)) else parts
     order = np.argsort(np.concatenate([places for places, _ in parts]))
 
     def whole(header: str) -> NDArray[Any]:

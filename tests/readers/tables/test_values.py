@@ -1,3 +1,6 @@
+import re
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -82,3 +85,12 @@ def test_any_cell_is_a_finite_value_or_none(cell):
     read = numbers(cell, "850")
     assert not np.isinf(read.values).any()
     assert np.isnan(read.values[0]) or not (read.faults or read.bounds)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=200)
+@given(st.lists(st.from_regex(r"-?[0159]{1,4}([.,][05]{1,4})?%?", fullmatch=True), max_size=5), st.sampled_from(",;\t"))
+def test_simple_numbers_are_read_as_they_would_be_one_by_one(cells, separator):
+    quick = numbers("", *cells, header="share", separator=separator)
+    with patch("matlens.readers.tables.values._SIMPLE", re.compile("(?!)")):
+        slow = numbers("", *cells, header="share", separator=separator)
+    np.testing.assert_equal(vars(quick), vars(slow))

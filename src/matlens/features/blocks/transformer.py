@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from matlens.errors import InputError
 from matlens.features.featuriser import Featuriser
 from matlens.features.reading import ReadsMaterials
-from matlens.materials.material import Material
+from matlens.materials.listing import Materials
 from matlens.readers.dataset import Records
 
 logger = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ class BlockFeatures(TransformerMixin, ReadsMaterials):
         """Choose the features from the elements and lattices present. The target is not used."""
         return self._fit(self._materials(X, reset=True))
 
-    def _fit(self, materials: list[Material]) -> Self:
+    def _fit(self, materials: Materials) -> Self:
         self.features_ = Featuriser(**self.get_params(deep=False)).fit(Records.of(materials))
         self.variables_, self.notes_ = self.features_.variables, self.features_.notes
         for note in self.notes_:
@@ -102,12 +102,11 @@ class BlockFeatures(TransformerMixin, ReadsMaterials):
         check_is_fitted(self)
         return np.array([variable.header for variable in self.variables_], dtype=object)
 
-    def _frame(self, materials: list[Material], X: Any) -> pd.DataFrame:
-        rows = self.features_.transform(Records.of(materials))
-        if rows.problems is not None:
-            lines = [f"Row {row + 1} ({materials[row].name}): {why}" for row, why in enumerate(rows.problems) if why]
+    def _frame(self, materials: Materials, X: Any) -> pd.DataFrame:
+        table, problems = self.features_.table(Records.of(materials))
+        if lines := [f"Row {row + 1} ({materials.names[row]}): {why}" for row, why in problems.items()]:
             raise InputError("\n".join([f"{len(lines)} of {len(materials)} rows have no features.", *lines[:10]]))
-        return rows.frame().set_axis(X.index) if isinstance(X, pd.Series | pd.DataFrame) else rows.frame()
+        return table.set_axis(X.index) if isinstance(X, pd.Series | pd.DataFrame) else table
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

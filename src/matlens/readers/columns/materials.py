@@ -9,12 +9,13 @@ from pathlib import PurePath
 
 import numpy as np
 
+from matlens.arrays import Ints
 from matlens.errors import InputError
 from matlens.materials.composition.bulk import Readings, read_usual
 from matlens.materials.composition.grammar import MissingBasis, ParsedComposition, format_composition, read_composition
 from matlens.materials.composition.terms import Judgement
 from matlens.materials.convert import as_material, is_structure
-from matlens.materials.listing import Materials
+from matlens.materials.listing import Materials, rows_left
 from matlens.materials.material import Material
 from matlens.readers.columns.bases import named_basis, row_bases, title_basis
 from matlens.readers.columns.element_headers import check_none_missed, element_headers, misnamed_elements
@@ -214,15 +215,14 @@ def read_materials(log: ReadingLog, schema: Schema) -> Materials:
     are_text = schema.material == "formula" and header not in table.objects
     bases = row_bases(log, schema.basis) if are_text else [None] * len(table)
     grades = grade_names(table, header) if are_text else set()
-    parts, places, judged = list[Materials](), np.full(len(table), -1), dict[int, Sequence[Judgement]]()
+    parts, judged = list[tuple[Ints, Materials]](), dict[int, Sequence[Judgement]]()
     for basis in set(bases) if are_text else ():
         for positions, found, judgements in _read_at_once(log, header, bases, basis, grades):
-            places[positions] = sum(map(len, parts)) + np.arange(len(found))
-            parts.append(found)
+            parts.append((positions, found))
             rows = np.array(list(judgements), int)
             spelt = map(_with_reading, judgements.values(), found.take(rows))
             judged |= zip(positions[rows].tolist(), spelt, strict=True)
-    rest, others = np.flatnonzero(places < 0), []
+    rest, others = rows_left(parts, len(table)), []
     read_one = _reader(log, schema, bases, grades)
     for position in sorted([*rest.tolist(), *judged]):
         if position not in judged:
@@ -230,8 +230,7 @@ def read_materials(log: ReadingLog, schema: Schema) -> Materials:
             others.append(material)
         for judgement in judged.pop(position):
             log.judge(position, header, judgement)
-    places[rest] = sum(map(len, parts)) + np.arange(len(rest))
-    return Materials.joined([*parts, Materials.of(others)]).take(places)
+    return Materials.placed([*parts, (rest, Materials.of(others))])
 
 
 def _read_at_once(

@@ -204,7 +204,7 @@ class _Rows:
     def _unlabelled(self) -> Iterator[_Guess]:
         if self.fractions is not None:
             is_typed = self.data.schema.material != "structure"
-            if is_typed and (groups := likeness.analysed_again(self.fractions, self.target)) is not None:
+            if is_typed and (groups := likeness.analysed_again(self.fractions, lambda: self.target)) is not None:
                 yield _Guess(groups, "whose compositions differ only by a little scatter")
         elif not self.shows_materials and len(self.inputs.headers) > 1:
             values, headers = self.inputs

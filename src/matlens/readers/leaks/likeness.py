@@ -1,7 +1,7 @@
 """Rows that repeat one specimen although no label says so: most of their inputs are equal, or nearly."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ FEWEST_GROUPS = 5
 _MANY_GROUPS = 10  # fewer may be the levels of a factor, if only the target speaks for them
 _LOGGED = 2  # so many columns may vary in a specimen; twice as many if the target ignores them
 _BEYOND_CHANCE = 3
-_PROBES = 128
+_PROBES, _POINTS_AT_ONCE = 128, 1024
 _WIDEST_ANALYSIS = 0.03  # the distance between two analyses of one alloy, in atomic fractions
 _WIDEST_SCATTER = 0.4  # the same between other inputs, in standard deviations
 
@@ -67,8 +67,11 @@ def nearly_equal(values: Floats, target: Floats) -> Iterator[tuple[Ints, Bools]]
             yield groups, kept
 
 
-def analysed_again(fractions: Floats, target: Floats) -> Ints | None:
-    """Groups of compositions that differ only by the scatter of an analysis, if the table is mostly such."""
+def analysed_again(fractions: Floats, target: Callable[[], Floats]) -> Ints | None:
+    """Groups of compositions that differ only by the scatter of an analysis, if the table is mostly such.
+
+    The target's ranks are asked for only if the compositions leave a doubt.
+    """
     groups = _clusters(fractions, _WIDEST_ANALYSIS)
     groups = _runs(fractions, 2 * _WIDEST_ANALYSIS) if groups is None else groups
     if groups is None:
@@ -79,7 +82,7 @@ def analysed_again(fractions: Floats, target: Floats) -> Ints | None:
     if np.mean([_is_series(*pair) for pair in pairs]) > 0.5:
         return None
     has_three = np.median(np.count_nonzero(fractions, axis=1)) >= 3
-    return groups if has_three or _agree(groups, target, fractions) else None
+    return groups if has_three or _agree(groups, target(), fractions) else None
 
 
 def scatter_within(groups: Ints, values: Floats) -> Floats:
@@ -179,15 +182,7 @@ def _clusters(points: Floats, widest: float) -> Ints | None:
     if len(points) < 2 * _MANY_GROUPS:
         return None
     radii = widest * 2 ** (np.arange(-44, 3) / 4)
-    squares, probes = np.einsum("ij,ij->i", points, points), _probes(len(points), _PROBES)
-    reached = np.empty((len(probes), len(radii)))
-    for block in range(0, len(probes), 16):
-        rows = probes[block : block + 16]
-        for place, distances in enumerate((-2 * points[rows]) @ points.T, block):
-            distances += squares + squares[probes[place]]
-            reached[place] = np.searchsorted(np.sort(distances[distances <= radii[-1] ** 2]), radii**2) - 1
-        if 2 * np.count_nonzero(reached[: block + 16, -1] <= 0) > len(probes):  # most stand alone at any radius
-            return None
+    reached = _n_within(points, points[_probes(len(points), _PROBES)], radii) - 1
     totals = reached.sum(axis=0)
     growth = np.where((reached[:, :-3] > 0).mean(axis=0) >= 0.5, totals[3:] / np.maximum(totals[:-3], 1), np.inf)
     if growth.min() > 1.35:
@@ -199,6 +194,18 @@ def _clusters(points: Floats, widest: float) -> Ints | None:
     rows, slots = np.nonzero(near < len(points))
     groups = linked(len(points), rows, near[rows, slots])
     return groups[copies] if groups.max() + 1 >= FEWEST_GROUPS else None
+
+
+def _n_within(points: Floats, centres: Floats, radii: Floats) -> Ints:
+    """How many points lie within each radius of each centre, shape (centres, radii)."""
+    counts = np.zeros((len(centres), len(radii) + 1), int)
+    lifted = np.column_stack([-2 * centres, np.ones(len(centres)), (centres**2).sum(axis=1)])
+    for first in range(0, len(points), _POINTS_AT_ONCE):
+        part = points[first : first + _POINTS_AT_ONCE]
+        squares = (lifted @ np.column_stack([part, np.einsum("ij,ij->i", part, part), np.ones(len(part))]).T).ravel()
+        near = np.flatnonzero(squares <= radii[-1] ** 2)
+        np.add.at(counts, (near // len(part), np.searchsorted(radii**2, squares[near], side="right")), 1)
+    return counts.cumsum(axis=1)[:, :-1]
 
 
 def _runs(points: Floats, widest: float) -> Ints | None:

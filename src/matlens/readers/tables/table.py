@@ -8,6 +8,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard
 
+import numpy as np
+
 from matlens.collector import uncollected
 from matlens.errors import InputError
 from matlens.materials.convert import is_structure
@@ -23,6 +25,7 @@ from matlens.wording import counted, listed
 if TYPE_CHECKING:
     import pandas as pd
 
+_PLAIN = str | float | int
 _PLAIN_DECIMAL = regex(r"(?![-+]?[1-9]\d{0,2}[.,]\d{3}$)[-+]?\d+([.,])\d+(?:[eE][-+]?\d+)?")
 
 
@@ -228,7 +231,9 @@ def _from_frame(frame: "pd.DataFrame") -> Table:
     objects = {}
     for position, header in enumerate(names.distinct(map(str, frame.columns))):
         column = frame.iloc[:, position]
-        values = [None if gap else value for value, gap in zip(column.tolist(), column.isna(), strict=True)]
+        values = column.tolist()
+        for gap in np.flatnonzero(column.isna()).tolist():
+            values[gap] = None
         cells[header] = ["" if value is None else _described(value) for value in values]
         if column.dtype == object and any(map(_is_material, values)):
             objects[header] = values
@@ -236,11 +241,11 @@ def _from_frame(frame: "pd.DataFrame") -> Table:
 
 
 def _is_material(value: object) -> bool:
-    return isinstance(value, Material) or hasattr(value, "items") or is_structure(value)
+    return type(value) is not str and (isinstance(value, Material) or hasattr(value, "items") or is_structure(value))
 
 
 def _described(value: Any) -> str:
-    if isinstance(value, str | float | int):
+    if isinstance(value, _PLAIN):
         return cell_text(value)
     if isinstance(value, Material):
         return value.name

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import filterfalse
+from itertools import compress, filterfalse
 
 import numpy as np
 
@@ -33,6 +33,7 @@ _NO_NUMBER = _NOT_MEASURED | {"na", "n/a", "none", "nd", "n.d.", "n.d", "---", "
 
 _PLAIN = regex(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _GROUPED = regex(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_SIMPLE = regex(rf"(?!{_GROUPED.pattern}$)-?[0-9]{{1,20}}+(?:[.,][0-9]{{1,20}}+)?+")  # the same number in any table
 _THOUSANDS = regex(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
 _DIGITS = r"(?:\d{1,3}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?|\d++(?:[.,]\d++)*+\.?|[.,]\d++)"
 _NUMBER = rf"[-+]?{_DIGITS}(?:[eEdD][-+]?\d++)?"
@@ -161,8 +162,12 @@ def read_numbers(table: Table, header: str, assumed: Unit | None = None) -> Numb
                 return Numbers(values)
     column = _Column(table, header, assumed)
     numbers = Numbers(np.full(len(table), np.nan))
-    for position, cell in enumerate(cells):
-        if _lacks_number(cell):
+    is_simple = np.fromiter(map(_SIMPLE.fullmatch, cells), bool, len(cells)) & (not column.has_whole_percentages)
+    numbers.values[is_simple] = list(
+        map(float, " ".join(compress(cells, is_simple.tolist())).replace(",", ".").split())
+    )
+    for position in np.flatnonzero(~is_simple).tolist():
+        if _lacks_number(cell := cells[position]):
             continue
         try:
             if bound := column.bound(cell):
@@ -236,7 +241,7 @@ class _Column:
         if isinstance(cell, Percent):
             return self._converted(float(cell[:-1]), "%"), ""
         if isinstance(cell, Exact) or (_PLAIN.fullmatch(cell) and not self._in_thousands(cell)):
-            if self._has_whole_percentages and 0 < abs(float(cell)) <= 1:
+            if self.has_whole_percentages and 0 < abs(float(cell)) <= 1:
                 raise _Unreadable(f"among percentages, it may be {cell}% or {float(cell) * 100:g}%; add the sign")
             return float(cell), ""
         text = _cleaned(cell)
@@ -309,7 +314,7 @@ class _Column:
         return {match[1] for match in decimals if match}, has_hundreds
 
     @cached_property
-    def _has_whole_percentages(self) -> bool:
+    def has_whole_percentages(self) -> bool:
         """Whether most cells are percentages above 1, beside which a bare 0.25 may have lost its format."""
         signed = [cell for cell in self.table.cells[self.header] if cell.endswith("%")]
         whole = sum(bool(re.match(r"-?(?:[2-9]|[1-9]\d)", cell)) for cell in signed)

@@ -80,7 +80,9 @@ def _pieces(columns: Sequence[tuple[object, Any]]) -> Iterator[str]:
 
 def _safe(cells: Any) -> list[Any]:
     cells = cells if isinstance(cells, np.ndarray) else np.array(cells, object)
-    values = np.where(are_missing(cells), np.array(None), cells).tolist()
+    values = cells.tolist()
+    for gap in np.flatnonzero(are_missing(cells)).tolist():
+        values[gap] = None
     return list(map(as_text, values)) if cells.dtype == object else values
 
 
