@@ -52,6 +52,16 @@ def test_contributions_add_up_to_what_predict_says(result, model, against):
     assert start + found.contributions["contribution"].sum() == pytest.approx(expected[0])
 
 
+def test_an_input_that_shows_no_effect_is_not_offered_as_a_change():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.uniform(1, 2, (200, 3)), columns=["a", "b", "c"])
+    table["y"] = 10 * table["a"] + 5 * table["b"] + 0.1 * table["c"]
+    fitted = matlens.fit(matlens.read(table, "y"), form="p*a + q*b + r*c", models=["form"], split="none")
+    found = fitted.explain(conditions={"a": 1.5, "b": 1.5, "c": 1.5})
+    assert "No effect shows for c." in repr(found)
+    assert [change[0] for change in found.substitutions["change"]] == ["a", "b"]
+
+
 def test_the_nearest_measurement_and_the_substitutions(result, planted):
     row = planted.iloc[41]
     found = result.explain(row["formula"], conditions={"T": 400}, minimise=True, model="formula")

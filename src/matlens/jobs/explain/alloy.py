@@ -192,7 +192,8 @@ def nearest_rows(subject: Subject, point: Floats) -> pd.DataFrame:
 def _changes(effects: Effects, point: Floats, output: int, sign: int) -> pd.DataFrame:
     """The best small substitution for each element that could be added; in a plain table, a step of each column."""
     subject = effects.subject
-    trials = [trial for own in effects.slopes.inputs for trial in _trials(subject, own, point)]
+    inputs = [own for own in effects.slopes.inputs if own.axis.name not in effects.inert]
+    trials = [trial for own in inputs for trial in _trials(subject, own, point)]
     points = np.array([point, *(moved for _, _, moved in trials)])
     answers = subject.scale.inverse(subject.outputs(points)[:, output])
     table = pd.DataFrame([trial[:2] for trial in trials], columns=["added", "change"])

@@ -1,5 +1,6 @@
 """Each input's mean effect over the measured rows, checked against the measurements."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -102,6 +103,11 @@ class Effects:
         """The places of the balance or of the fillers: what an element can replace and show its own effect."""
         places = [self.slopes.inputs[i].place for i in self.fillers]
         return np.array(places if self.subject.balance is None else [self.subject.balance], int)
+
+    @cached_property
+    def inert(self) -> list[str]:
+        """The names of the inputs that show no effect at all."""
+        return without_effect(self.table(), [self.slopes.inputs[i].axis.name for i in self.fillers])
 
     def table(self) -> list[Row]:
         """A row for each input, and for each class; see docs/reference/outputs.md. The weightiest come first."""
@@ -249,6 +255,12 @@ class Effects:
         counts = covers.sum(axis=1).astype(int)
         columns = {"value": own.axis.shown(edges), **dict(zip(names, totals.T, strict=True))}
         return pd.DataFrame(columns | {"rows": np.r_[counts[0], counts]})
+
+
+def without_effect(rows: Sequence[Row], fillers: Collection[str]) -> list[str]:
+    """The inputs that change no output, not even by diluting the others."""
+    active = {row["input"] for row in rows if row["verdict"] != "none"} | set(fillers)
+    return list(dict.fromkeys(row["input"] for row in rows if row["input"] not in active))
 
 
 def by_weight(rows: list[Row]) -> list[Row]:

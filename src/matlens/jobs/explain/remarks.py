@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from matlens.jobs.explain.effects import CLEAR
+from matlens.jobs.explain.effects import CLEAR, without_effect
 from matlens.jobs.explain.subject import Subject
 from matlens.models.registry import model_title
 from matlens.wording import figure, listed
@@ -121,10 +121,11 @@ def _on_the_rest(found: "TaskFindings") -> Iterator[str]:
     for row in found.rows:
         verdicts.setdefault(row["input"], set()).add(row["verdict"])
     idle = [name for name, own in verdicts.items() if own <= {"none", "none of its own"}]
-    if diluting := sorted(name for name in idle if "none of its own" in verdicts[name] or name in found.fillers):
+    inert = without_effect(found.rows, found.fillers)
+    if diluting := sorted(name for name in idle if name not in inert):
         yield f"No effect of their own shows for {listed(diluting)}: more of one only dilutes the elements that matter."
-    if rest := [name for name in idle if name not in diluting]:
-        yield f"No effect shows for {listed(rest)}."
+    if inert:
+        yield f"No effect shows for {listed(inert)}."
     if mixed := [name for name, own in verdicts.items() if own == {"mixed"}]:
         yield f"The effect of {listed(mixed)} is mixed: it has one sign in some rows, and the other in others."
     if vague := [name for name, own in verdicts.items() if "unclear" in own and not own & set(CLEAR)]:
