@@ -62,9 +62,9 @@ def against_fortran(fortran):
 
 
 def matrix_products():
-    """The time that W2 spends in the functions that multiply tiles, and its rate beside a large product's.
+    """The time that W2 spends in the functions that bound tiles, and its rate beside a large product's.
 
-    The rate counts every product of every pass, although the later passes remember some and do not make them.
+    The rate counts every product of every pass, although the search remembers some and sketches others.
     """
     workload, profile = timed_workloads()[1], cProfile.Profile()
     with Runtime(jobs=1):
@@ -77,7 +77,7 @@ def matrix_products():
             .grammar([])
             .build(list(map(Variable, workload.inputs)), workload.inputs.to_numpy().T, False, 2**30)
         )
-    inside = sum(own for (_, _, name), (_, _, own, _, _) in pstats.Stats(profile).stats.items() if name == "fill")
+    inside = sum(whole for (_, _, name), (_, _, _, whole, _) in pstats.Stats(profile).stats.items() if name == "fill")
     crossings = [family for family in space.families if hasattr(family, "operators")]
     flops = 3 * 800 * sum(len(family) * (3 if len(family.operators) == 1 else 0.5) for family in crossings)
     yield (

@@ -50,3 +50,17 @@ def test_with_compiled_kernels_nothing_else_heavy_is_imported(tmp_path, argument
     if not (modules := imported(tmp_path, *arguments)) & HEAVY <= needed:  # that run may have had to compile
         modules = imported(tmp_path, *arguments)
     assert modules & HEAVY <= needed
+
+
+@pytest.mark.parametrize(("words", "status"), [("--version", 0), ("--unknown", 2)])
+def test_the_quick_exit_keeps_the_status_the_output_and_the_commands_own_cleaning_up(words, status):
+    code = """
+import atexit
+from matlens.cli import main
+try:
+    main()
+finally:
+    atexit.register(print, "cleaned up", end="")
+"""
+    done = subprocess.run([sys.executable, "-c", code, words], capture_output=True, encoding="utf-8")
+    assert (done.returncode, done.stdout.endswith("cleaned up")) == (status, True)

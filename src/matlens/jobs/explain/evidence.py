@@ -62,7 +62,8 @@ class Neighbours:
         for own, place in zip(inputs, places.T.astype(np.float32), strict=True):
             rows = np.flatnonzero(slopes.subject.holds(own.axis, points))
             apart = np.where(np.abs(place[rows, None] - place) > 0.1, distances[rows], np.inf)
-            pairs.append(np.column_stack([rows, apart.argmin(axis=1)])[np.isfinite(apart.min(axis=1))])
+            others = apart.argmin(axis=1)
+            pairs.append(np.column_stack([rows, others])[np.isfinite(apart[np.arange(len(rows)), others])])
         first, second = np.divmod(np.unique(np.sort(np.vstack(pairs), axis=1) @ [n, 1]), n)
         materials = np.unique(slopes.subject.materials[slopes.origins], return_inverse=True)[1]
         return cls(first[first != second], second[first != second], materials, slopes.spread)
