@@ -157,7 +157,7 @@ def spread_out(points: Floats, taken: Floats, is_set: Bools, count: int, random:
 
     among = random.permutation(len(points))[: max(_SPREAD_AMONG, 3 * count)]
     points, count = points[among], min(count, len(among))
-    squares = cdist(points, points, "sqeuclidean")
+    squares = cdist(points, points, "sqeuclidean").astype(np.float32)
     before = cdist(points, taken, "sqeuclidean").min(axis=1, initial=squares.max())
     levels = np.quantile(points[:, is_set], (np.arange(_LEVELS) + 0.5) / _LEVELS, axis=0)
     gaps, gaps_before = (
@@ -171,7 +171,7 @@ def spread_out(points: Floats, taken: Floats, is_set: Bools, count: int, random:
         others = chosen[1:] if turn >= count else chosen
         costs = np.zeros(len(points))
         for share, own, earlier in parts:
-            costs += share * np.minimum(own, np.vstack([earlier, own[others]]).min(axis=0)).sum(axis=1)
+            costs += share * np.minimum(own, np.vstack([earlier, own[others]], dtype=own.dtype).min(axis=0)).sum(axis=1)
         costs[others] = np.inf
         chosen = [*others, int(costs.argmin())]
     return [Pick(int(among[place]), "spread") for place in chosen]

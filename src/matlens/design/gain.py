@@ -50,6 +50,8 @@ class Gain:
         return cls(seen, known, _VAGUE * best[1:], zero + float(best[0]))
 
     def at(self, points: Floats) -> Floats:
+        if not self.slopes.any():
+            return np.ones(len(points))
         return np.asarray(np.exp(_levelled(_basis(points[:, self.seen], self.known) @ self.slopes)))
 
     def applied(self, values: Floats, gains: Floats) -> Floats:
