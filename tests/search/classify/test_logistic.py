@@ -106,7 +106,7 @@ def test_the_shortlist_ranks_as_exact_scoring_does(posed_classes, n_tasks):
     space, problem = posed_classes(values, codes, weights, tasks=np.arange(120) % n_tasks, space="depth1")
     held = problem.standardised(space.nodes.values[:1])
     probe, _ = contrasts(problem, fit_logistic(problem, held).coefficients, held).probe(np.tile(held, 3))
-    shortlist = RecentBest(space, problem)
+    shortlist = RecentBest(space, problem, 200)
     shortlist.refill(probe, 3, ())
     keys = shortlist.keys[: shortlist.version]
     exact = dict(zip(keys, probe.project(np.tile(space.nodes.evaluate(keys), 3)).scores, strict=True))

@@ -31,6 +31,8 @@ _UNLIKE = 0.95
 _PRICE_OF_OPERATION = 0.7
 # Exact fits in one step: with many rows the least-squares ranking is nearly the true one, and fewer are needed.
 _FITTED_ROWS, _FEWEST_FITS, _MOST_FITS = 30_000, 6, 20
+# Likewise the candidates that a pass hands on.
+_SHORTLISTED_ROWS, _FEWEST_FROM_PASS, _MOST_FROM_PASS = 2**18, 50, 200
 # Beside two terms, a new one moves the fit little. A third of the fits, and passes for the worst classes, then do.
 _LATER_CONTRASTS = 2
 _SUBSETS = 2e6
@@ -48,7 +50,7 @@ class _Entry(NamedTuple):
 
 def deep(space: Space, problem: ClassProblem) -> Outcome:
     """The best descriptors of each size up to the settings' largest."""
-    search = _Search(space, problem, _MOST_FITS)
+    search = _Search(space, problem, thorough=True)
     for stage in _stages(space):
         search.explore(stage)
     return search.outcome()
@@ -60,8 +62,8 @@ def _stages(space: Space) -> list[Space]:
 
 
 def quick(space: Space, problem: ClassProblem) -> Outcome:
-    """One whole pass for each term, then swaps on the shortlist: a cheap stand-in when validating."""
-    search = _Search(space, problem, _FEWEST_FITS)
+    """One narrow round of passes for each term, then swaps on the shortlist: a cheap stand-in when validating."""
+    search = _Search(space, problem, thorough=False)
     search.grow((), problem.settings.largest)
     for size in range(1, problem.settings.largest + 1):
         search.swap(search.best(size), whole=False)
@@ -69,10 +71,13 @@ def quick(space: Space, problem: ClassProblem) -> Outcome:
 
 
 class _Search:
-    def __init__(self, space: Space, problem: ClassProblem, most_fits: int) -> None:
+    def __init__(self, space: Space, problem: ClassProblem, thorough: bool) -> None:
         self.space, self.problem, self.largest = space, problem, problem.settings.largest
-        self.shortlist = RecentBest(space, problem)
-        self.n_fits = int(np.clip(_FITTED_ROWS // len(problem), _FEWEST_FITS, most_fits))
+        from_pass = int(np.clip(_SHORTLISTED_ROWS // len(problem), _FEWEST_FROM_PASS, _MOST_FROM_PASS))
+        n_fits = int(np.clip(_FITTED_ROWS // len(problem), _FEWEST_FITS, _MOST_FITS))
+        self.shortlist = RecentBest(space, problem, from_pass if thorough else _FEWEST_FROM_PASS)
+        self.n_fits = n_fits if thorough else _FEWEST_FITS
+        self.first_contrasts = MOST_CONTRASTS if thorough else _LATER_CONTRASTS
         self.entries: defaultdict[int, dict[Terms, _Entry]] = defaultdict(dict)
         self._extensions: dict[tuple[Terms, Terms], tuple[int, Terms]] = {}
         self._passes: set[Terms] = set()
@@ -124,7 +129,7 @@ class _Search:
         probe, _ = joint.probe(np.tile(columns, len(joint) // len(self.problem)))
         if whole:
             self._passes.add(held)
-            self.shortlist.refill(probe, MOST_CONTRASTS if is_short else _LATER_CONTRASTS, held)
+            self.shortlist.refill(probe, self.first_contrasts if is_short else _LATER_CONTRASTS, held)
         keys = self.shortlist.best(probe, held, self.n_fits if is_short else self.n_fits // 3 + 1)
         found = self.all_entries([(*held, key) for key in keys.tolist()], self.entry(held).fit.coefficients)
         best = min(found).terms if found else ()

@@ -20,8 +20,6 @@ from matlens.search.subsets.l0 import best_subsets
 MOST_CONTRASTS = 4
 _LEAST_CURVATURE = 1e-6
 _LEAST_TRUST = 1e-3
-# Candidates taken from a pass. With many rows each is dear, and their order is less a matter of chance.
-_VALUES_FROM_PASS, _FEWEST_FROM_PASS, _MOST_FROM_PASS = 2**18, 50, 200
 _PASSES_KEPT = 10
 _FLUSH = 1e-15
 # What the held terms leave of a member's squared length is rounding below this share of it.
@@ -70,12 +68,12 @@ class RecentBest:
     Their values are in single precision, which is enough to choose those that get an exact fit.
 
     Attributes:
+        from_pass: How many candidates a pass gives; half as many for each of several contrasts.
         version: Changes whenever the members do.
     """
 
-    def __init__(self, space: Space, problem: ClassProblem) -> None:
-        self.space, self.problem, self.version = space, problem, 0
-        self.from_pass = int(np.clip(_VALUES_FROM_PASS // len(problem), _FEWEST_FROM_PASS, _MOST_FROM_PASS))
+    def __init__(self, space: Space, problem: ClassProblem, from_pass: int) -> None:
+        self.space, self.problem, self.from_pass, self.version = space, problem, from_pass, 0
         size = min(_PASSES_KEPT * self.from_pass, len(space))
         self.keys, self.n_operations = np.full((2, size), -1)
         self.columns, self.squares = np.zeros((2, size, len(problem)), np.float32)
