@@ -27,6 +27,9 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "font.size": 9,
     "legend.frameon": False,
     "svg.fonttype": "none",
@@ -53,7 +56,10 @@ def panels(count: int = 1, columns: int = 3, size: tuple[float, float] = (3.3, 3
     columns = min(columns, count)
     rows = -(-count // columns)
     figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    axes = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    for ax in axes if count > 1 else ():
+        ax.locator_params(nbins=5)
+    return figure, axes
 
 
 def scatter(axes: Any, x: Any, y: Any, names: Sequence[str] = (), **options: Any) -> None:
@@ -89,6 +95,9 @@ def wrapped(text: object, width: int = 42) -> str:
 
 
 def picture(figure: Figure, name: str, caption: str) -> Picture:
+    if engine := figure.get_layout_engine():  # left to savefig, the layout would cost a whole drawing more
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None})
     return Picture(name, caption, svg.getvalue(), figure.get_figwidth(), _marks(figure))
@@ -97,7 +106,6 @@ def picture(figure: Figure, name: str, caption: str) -> Picture:
 def for_paper(figure: Figure, name: str, caption: str, tables: dict[str, pd.DataFrame]) -> Picture:
     """A picture with a PNG of 300 dpi, and with its numbers under what their files' names add to its own."""
     drawn, png = picture(figure, name, caption), io.BytesIO()
-    figure.set_layout_engine("none")
     figure.savefig(png, format="png", dpi=300, pil_kwargs={"compress_level": 3})
     return replace(drawn, png=png.getvalue(), tables={name + end: table for end, table in tables.items()})
 
