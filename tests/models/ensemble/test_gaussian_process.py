@@ -34,6 +34,17 @@ def test_the_gradient_matches_finite_differences(n_targets):
     np.testing.assert_allclose(loss(parameters)[1], approx_fprime(parameters, lambda p: loss(p)[0], 1e-6), atol=1e-3)
 
 
+@pytest.mark.parametrize(("log_noise", "tolerance"), [(0, 1e-3), (-12, 0)])
+def test_single_precision_serves_only_where_it_changes_little(log_noise, tolerance, monkeypatch):
+    loss = Loss.of(*sample(200), FAMILIES, 0, Prior())
+    parameters = np.r_[0, 0, log_noise, np.zeros(loss.n_shared + 2)]
+    quick = np.hstack(loss(parameters))
+    monkeypatch.setattr("matlens.models.ensemble.likelihood._FEWEST_FOR_SINGLE", 1000)
+    exact = np.hstack(loss(parameters))
+    np.testing.assert_allclose(quick, exact, tolerance, tolerance)
+    assert (quick != exact).any() == bool(tolerance)
+
+
 def test_merging_repeats_changes_the_loss_by_a_constant_alone():
     points, targets, weights = sample(70, 2)
     points[40:] = points[np.arange(30) % 20]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from matlens.search.familiar.account import cancellation
+from matlens.search.familiar.accounting import cancellation
 from matlens.search.familiar.kernels import MOST_CANCELLATION, Trial, additions, fit_sums
 
 
@@ -22,8 +22,8 @@ def test_additions_match_a_refit(seed):
     columns[7] = columns[1] + 0.01 * columns[6]
     held, gram = np.array([0, 1, 2]), columns @ columns.T
     products = np.vstack([gram[held], columns @ target])
-    error = additions(products, held, np.diag(gram).copy(), target @ target, np.zeros(8), 0.1, np.empty((4, 4)))
-    errors = products[-1]
+    misfits, own = np.zeros(8), (np.diag(gram).copy(), target @ target, np.zeros(8), 0.1)
+    error, errors = np.exp(additions(products, held, *own, 1.0, 0.0, misfits, np.empty((4, 4)))), np.exp(misfits)
     assert error == pytest.approx(squared_error(columns[held], target))
     assert errors[3:7] == pytest.approx([squared_error(columns[[0, 1, 2, j]], target) for j in range(3, 7)])
     assert np.isinf(errors[[0, 1, 2, 7]]).all()
@@ -32,8 +32,8 @@ def test_additions_match_a_refit(seed):
 def fitted(columns, target, edges=None, probes=None, limit=1e9, exact=0.0):
     """The error, the charge and the coefficients of the sum of all columns. The first is constant, and so no fade."""
     edges, probes = np.arange(61) if edges is None else edges, np.empty((len(columns), 0)) if probes is None else probes
-    trial = Trial(target, np.ones(60), edges, -float(limit), float(limit), 0.0, exact)
-    unseen, charge, *weights = fit_sums(columns, probes, np.array([[0, *range(len(columns))]]), trial)[0]
+    trial, places = Trial(0, 60, target, np.ones(60), edges, -1.0 * limit, 1.0 * limit, 0.0, exact), range(len(columns))
+    unseen, charge, *weights = fit_sums(np.hstack([columns, probes]), np.outer([0, *places], [1, 0, 0])[None], trial)[0]
     return unseen, charge, np.array(weights)
 
 
@@ -41,10 +41,12 @@ def fitted(columns, target, edges=None, probes=None, limit=1e9, exact=0.0):
 def test_sums_match_a_weighted_refit_without_each_group(seed):
     (columns, target), edges = problem(seed, 6), np.array([0, 1, 2, 5, 9, 20, 33, 45, 60])
     columns[6], scale = np.linspace(1, 0.2, 60), np.random.default_rng(seed).uniform(0.5, 2, 60)
-    sums = np.array([[0, 0, 1, 2, 3, 4], [6, 0, 5, 3, 2, 1]])
-    results = fit_sums(columns, np.empty((7, 0)), sums, Trial(target, scale, edges, -1e9, 1e9, 0.0, 0.0))
+    sums = np.zeros((2, 6, 3), int)
+    sums[:, :, 0], sums[1, 2, 1:] = [[0, 0, 1, 2, 3, 4], [6, 0, 5, 3, 2, 1]], (4, 6)
+    points = np.hstack([np.zeros((7, 9)), columns])
+    results = fit_sums(points, sums, Trial(9, 69, target, scale, edges, -1e9, 1e9, 0.0, 0.0))
     for (fade, *terms), (unseen, charge, *weights) in zip(sums, results, strict=True):
-        design, scaled, slow = columns[terms] * columns[fade] * scale, target * scale, 0
+        design, scaled, slow = columns[terms].prod(axis=1) * columns[fade[0]] * scale, target * scale, 0
         for rows in np.split(np.arange(60), edges[1:-1]):
             own = np.linalg.lstsq(np.delete(design, rows, 1).T, np.delete(scaled, rows))[0]
             slow += np.sum((own @ design[:, rows] - scaled[rows]) ** 2)

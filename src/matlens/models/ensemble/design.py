@@ -31,6 +31,7 @@ _STRENGTHS, _OF_ALLOYS = ("maresca_curtin_strength",), 30
 _LEFT_OUT = ("omega", "capped_omega", "poisson_ratio", "maresca_curtin_", "varvenne_")
 _TEMPERATURE = re.compile(r"(?i:temp)|^T(_|$)")
 _FARTHEST = 1e4
+_CELLS_PER_CHUNK = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,10 +186,15 @@ def _distinct(matrix: Floats, kinds: Ints) -> Ints:
 
     In a binary system two hundred descriptors say nothing but x, and would crowd out what else there is.
     """
-    seen, kept = set(), []
+    seen, kept, orders = set(), [], list[int]()
+    for start in range(0, len(kinds), step := 1 + _CELLS_PER_CHUNK // len(matrix)):
+        columns = np.ascontiguousarray(matrix[:, start : start + step].round(7).T)
+        places, ranks = (np.arange(len(columns))[:, None], np.argsort(columns)), np.empty(columns.shape, np.int32)
+        ranks[places] = (np.diff(columns[places], prepend=-np.inf) > 0).cumsum(axis=1) - 1
+        both = zip(ranks, ranks.max(axis=1, keepdims=True) - ranks, strict=True)
+        orders += [hash(min(rising.tobytes(), falling.tobytes())) for rising, falling in both]
     for column in np.argsort(kinds, kind="stable"):
-        ranks = np.unique(matrix[:, column].round(7), return_inverse=True)[1]
-        order = hash(min(ranks.tobytes(), (ranks.max() - ranks).tobytes()))
+        order = orders[column]
         if order not in seen or kinds[column] not in (FAMILIAR, MOMENT, OTHER):
             kept.append(column)
         seen.add(order)

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from matlens.arrays import Floats, Ints
-from matlens.models.ensemble.likelihood import JITTER, Prior, best_covariance, inverse_of_lower, matern
+from matlens.models.ensemble.cholesky import factorise, invert, solve
+from matlens.models.ensemble.likelihood import JITTER, Prior, best_covariance, matern
 
 _CELLS_PER_CHUNK = 2**15
 _ROWS_PER_CHUNK = 2048
@@ -79,8 +80,6 @@ def fit_process(
         weights: A row's noise variance is inversely proportional to its weight.
         families: See :func:`~matlens.models.ensemble.likelihood.best_covariance`.
     """
-    from scipy.linalg import lapack
-
     mean = np.average(targets, axis=0, weights=weights)
     centred = targets - mean
     spread = np.sqrt(np.average(centred**2, axis=0, weights=weights).mean()) or 1.0
@@ -90,13 +89,13 @@ def fit_process(
     order = np.r_[np.delete(np.arange(len(points)), held), held]
     matrix = covariances(points[order], points[order], scales, variances)
     matrix[np.diag_indices(len(points))] += noise / weights[order] + JITTER * max(1, variances.sum())
-    factor, dual = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)[0], np.empty(centred.shape)
-    dual[order] = lapack.dpotrs(factor, centred[order], lower=True)[0]
-    root = inverse_of_lower(factor[-len(held) :, -len(held) :]) if folds else np.empty((0, 0))
-    parts = np.split(root, np.cumsum([len(fold) for fold in folds], dtype=int), axis=1)
-    held_out = [
-        targets[fold] - np.linalg.solve(own.T @ own, dual[fold]) for fold, own in zip(folds, parts, strict=False)
-    ]
+    factorise(matrix)
+    dual = solve(matrix, centred[order])[np.argsort(order)]
+    invert(corner := matrix[len(points) - len(held) :, len(points) - len(held) :].copy())
+    held_out: list[Floats] = []
+    for fold, end in zip(folds, np.cumsum([len(fold) for fold in folds]), strict=True):
+        factorise(own := corner[end - len(fold) : end, end - len(fold) : end].copy())
+        held_out.append(targets[fold] - solve(own, dual[fold]))
     return GaussianProcess(points, dual, mean, scales, variances), held_out
 
 

@@ -8,11 +8,13 @@ prior that pulls those of one family of inputs towards a common value, which let
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from matlens.arrays import Floats, Ints
+from matlens.models.ensemble.cholesky import factorise, invert, solve
 
 JITTER = 1e-7
 
@@ -20,7 +22,6 @@ _FEWEST_STEPS, _ITERATIONS = 5, 20
 _FEWEST_FOR_SINGLE, _ROUNDING = 128, 0.01  # single precision serves many rows, if it errs by this share of the noise
 _ROWS_PER_BLOCK = 700
 _MOST_BLOCKS = 3
-_LEAST_HALVED = 48
 
 
 class Covariance(NamedTuple):
@@ -89,17 +90,10 @@ def matern(first: Floats, second: Floats) -> tuple[Floats, Floats]:
     return value, decay
 
 
-def inverse_of_lower(lower: Floats) -> Floats:
-    """By halves, since matrix products are faster than LAPACK's own inverse and let other threads run."""
-    from scipy.linalg import get_lapack_funcs
-
-    if len(lower) <= _LEAST_HALVED:
-        return np.asarray(get_lapack_funcs("trtri", [lower])(lower, lower=True)[0])
-    half, inverse = len(lower) // 2, np.zeros(lower.shape, lower.dtype)
-    first = inverse[:half, :half] = inverse_of_lower(lower[:half, :half])
-    second = inverse[half:, half:] = inverse_of_lower(lower[half:, half:])
-    inverse[half:, :half] = -second @ (lower[half:, :half] @ first)
-    return inverse
+@lru_cache(maxsize=4)
+def _upper_half(size: int) -> Floats:
+    """The weights with which the upper half of a symmetric matrix adds up to half of the whole."""
+    return np.triu(np.ones((size, size), np.float32)) - np.eye(size, dtype=np.float32) / 2
 
 
 def _precision(scaled: Sequence[Floats], variances: Floats, noises: Floats) -> type[np.floating[Any]]:
@@ -182,32 +176,29 @@ class Loss:
 
     def _block(self, rows: Ints, covariance: Covariance) -> tuple[float, Floats, Floats, float]:
         """The loss of some rows, and its slopes in the logarithms of the scales, the variances and the noise."""
-        from scipy.linalg import get_lapack_funcs
-
         scales, variances, noise = covariance
         noises, n_targets = noise / self.weights[rows], self.targets.shape[1]
-        scaled = [(self.points[rows] * scale)[:, scale > 0] for scale in scales]
+        scaled = [self.points[np.ix_(rows, scale > 0)] * scale[scale > 0] for scale in scales]
         dtype = _precision(scaled, variances, noises)
         scaled, targets = [points.astype(dtype) for points in scaled], self.targets[rows].astype(dtype)
         terms = [matern(points, points) for points in scaled]
-        matrix = np.diag((noises + JITTER).astype(dtype))
-        for variance, (term, _) in zip(variances.tolist(), terms, strict=True):
-            term *= variance
-            matrix += term
-        factor, failed = get_lapack_funcs("potrf", [matrix])(matrix.T, lower=True, overwrite_a=True)
-        if failed:  # the line search steps back from a covariance that rounding has made indefinite
+        matrix = reduce(
+            np.add, (variance * term for variance, (term, _) in zip(variances.tolist(), terms, strict=True))
+        )
+        matrix.flat[:: len(rows) + 1] += noises + JITTER
+        if not factorise(matrix):  # the line search steps back from a covariance that rounding has made indefinite
             return 1e10, np.zeros_like(scales), np.zeros_like(variances), 0.0
-        root = inverse_of_lower(factor)
-        slope = root.T @ root  # the inverse, and then twice the slope in each entry of the matrix
-        dual = root.T @ (root @ targets)
-        scatter, repeats = self.scatters[rows].sum() / noise, self.repeats[rows].sum()
-        loss = np.sum(dual * targets, dtype=float) / (2 * n_targets) + np.log(np.diag(factor), dtype=float).sum()
+        dual, scatter, repeats = solve(matrix, targets), self.scatters[rows].sum() / noise, self.repeats[rows].sum()
+        loss = np.sum(dual * targets, dtype=float) / (2 * n_targets) + np.log(np.diag(matrix), dtype=float).sum()
         loss += (scatter + repeats * np.log(noise)) / 2
+        invert(slope := matrix)  # and then the loss's slope in each entry of the upper half
         slope -= dual * (dual.T / n_targets) if n_targets == 1 else dual @ (dual.T / n_targets)
+        slope *= _upper_half(len(rows))
         by_scale, by_variance = np.zeros_like(scales), np.zeros_like(variances)
         for index, (points, (term, decay)) in enumerate(zip(scaled, terms, strict=True)):
-            by_variance[index] = np.vdot(slope, term) / 2
+            by_variance[index] = variances[index] * np.vdot(slope, term)
             decay *= slope
-            pull = np.einsum("ij,ij->j", points, decay @ points) - decay.sum(axis=1) @ points**2
+            ones = np.ones(len(rows), dtype)
+            pull = 2 * np.einsum("ij,ij->j", points, decay @ points) - (decay @ ones + ones @ decay) @ points**2
             by_scale[index, scales[index] > 0] = variances[index] * pull
-        return loss, by_scale, by_variance, float(np.diag(slope) @ noises + repeats - scatter) / 2
+        return loss, by_scale, by_variance, float(np.diag(slope) @ noises + (repeats - scatter) / 2)

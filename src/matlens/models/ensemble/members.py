@@ -171,20 +171,19 @@ def _boosting(training: TrainingSet) -> Fitted:
         speed = _TRIAL_SPEED if trial else 1
         return boosted(lesson, round(rounds / speed), rate * speed, rules)
 
-    return _tree_member(training, columns, booster)
+    return _tree_member(training, columns, booster, rules.n_bins)
 
 
-def _tree_member(training: TrainingSet, columns: Ints, learn: Callable[[Lesson, bool], Trees]) -> Fitted:
+def _tree_member(
+    training: TrainingSet, columns: Ints, learn: Callable[[Lesson, bool], Trees], n_bins: int = 0
+) -> Fitted:
     """The folds are predicted by a quicker trial version of the learner."""
     signs = np.zeros(len(columns), int) if training.signs is None else training.signs[columns]
-
-    def fit(rows: Ints, trial: bool) -> TreeMember:
-        data = training.matrix[np.ix_(rows, columns)], training.target[rows], training.weights[rows]
-        return TreeMember(columns, learn(Lesson(*data, training.n_classes, signs, training.seed), trial))
-
-    rows = np.arange(len(training.target))
-    return fit(rows, False), [
-        fit(np.delete(rows, fold), True).predict(training.matrix[fold]) for fold in training.folds
+    data = training.matrix[:, columns], training.target, training.weights
+    lesson = Lesson(*data, training.n_classes, signs, training.seed)
+    lesson = lesson.binned(n_bins) if n_bins else lesson
+    return TreeMember(columns, learn(lesson, False)), [
+        TreeMember(columns, learn(lesson.without(fold), True)).predict(training.matrix[fold]) for fold in training.folds
     ]
 
 

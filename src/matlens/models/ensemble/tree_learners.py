@@ -4,7 +4,7 @@ scikit-learn's take three to seven times as long on these tables, and its booste
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ class Lesson:
         matrix: Shape (rows, columns), without NaN.
         target: Values of about unit spread, or class codes below ``n_classes``.
         signs: For each column, the direction that a value must keep with it, or 0.
+        bins: For boosting, each value's bin by column and row, and each bin's upper edge.
     """
 
     matrix: Floats
@@ -31,6 +32,15 @@ class Lesson:
     n_classes: int | None
     signs: Ints
     seed: int
+    bins: tuple[Ints, Floats] | None = None
+
+    def binned(self, n_bins: int) -> "Lesson":
+        return replace(self, bins=_binned(self.matrix, n_bins))
+
+    def without(self, rows: Ints) -> "Lesson":
+        matrix, target, weights = (np.delete(own, rows, axis=0) for own in (self.matrix, self.target, self.weights))
+        bins = self.bins and (np.delete(self.bins[0], rows, axis=1), self.bins[1])
+        return replace(self, matrix=matrix, target=target, weights=weights, bins=bins)
 
     def outcomes(self) -> Floats:
         """Shape (outputs, rows). Two classes need one output, that of the second."""
@@ -53,15 +63,15 @@ def extra_trees(lesson: Lesson, n_trees: int, share: float, least_rows: int = 1)
 def boosted(lesson: Lesson, n_rounds: int, rate: float, rules: Rules) -> Trees:
     """Boosting for the squared error, or for the log loss with a tree for each class in each round."""
     outcomes, weights, is_classes = lesson.outcomes(), lesson.weights.astype(float), lesson.n_classes is not None
-    bins, edges = zip(*(_binned(column, rules.n_bins) for column in lesson.matrix.T), strict=True)
+    bins, edges = lesson.bins or _binned(lesson.matrix, rules.n_bins)
     start = outcomes @ weights / weights.sum()
     with np.errstate(divide="ignore"):
         start = np.log(start / (1 - start if lesson.n_classes == 2 else 1)) if is_classes else start
     learned = np.flatnonzero(np.isfinite(start))
     scores = np.repeat(start[learned, None], len(weights), axis=1)
     course = Course(outcomes[learned], weights, scores, np.empty_like(scores), float(rate), is_classes)
-    sizes, nodes = _grown(lesson, np.array(bins), np.empty((2, len(weights))), course, rules, n_rounds * len(learned))
-    thresholds = np.array(edges)[nodes.features, nodes.thresholds.astype(int)]
+    sizes, nodes = _grown(lesson, bins, np.empty((2, len(weights))), course, rules, n_rounds * len(learned))
+    thresholds = edges[nodes.features, nodes.thresholds.astype(int)]
     if lesson.n_classes == 2:
         learned, start = learned + 1, np.r_[0, start]
     return _trees(
@@ -83,13 +93,15 @@ def _grown(
     return sizes.tolist(), Nodes._make(part[: sizes.sum()] for part in nodes)
 
 
-def _binned(column: Floats, n_bins: int) -> tuple[Ints, Floats]:
-    """Each value's bin, and each bin's upper edge: midway between quantiles of the distinct values."""
-    if len(levels := np.unique(column.round(9))) > n_bins:
-        levels = levels[np.linspace(0, len(levels) - 1, n_bins).round().astype(int)]
-    edges = np.zeros(n_bins, np.float32)
-    edges[: len(levels) - 1] = (levels[1:] + levels[:-1]) / 2
-    return np.searchsorted(edges[: len(levels) - 1], column.astype(np.float32)).astype(np.uint8), edges
+def _binned(matrix: Floats, n_bins: int) -> tuple[Ints, Floats]:
+    """The edges lie midway between quantiles of a column's distinct values."""
+    bins, edges = np.empty(matrix.T.shape, np.uint8), np.zeros((matrix.shape[1], n_bins), np.float32)
+    for column, codes, ends in zip(matrix.T, bins, edges, strict=True):
+        if len(levels := np.unique(column.round(9))) > n_bins:
+            levels = levels[np.linspace(0, len(levels) - 1, n_bins).round().astype(int)]
+        ends[: len(levels) - 1] = (levels[1:] + levels[:-1]) / 2
+        codes[:] = np.searchsorted(ends[: len(levels) - 1], column.astype(np.float32))
+    return bins, edges
 
 
 def _trees(

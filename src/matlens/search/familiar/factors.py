@@ -74,13 +74,6 @@ class Factor(NamedTuple):
     size: float = 1.0
     width: float = 0.0
 
-    def of(self, x: Floats) -> Floats:
-        if self.shape == "power":
-            return x**self.size
-        if self.shape == "log":
-            return np.asarray(np.log(x / self.size))
-        return np.asarray(0.5 + 0.5 * np.tanh(self.slope * (x - self.size) / (2 * self.width)))
-
     @property
     def slope(self) -> int:
         return -1 if self.shape == "below" or (self.shape == "power" and self.size < 0) else 1
@@ -113,8 +106,29 @@ class Factor(NamedTuple):
         return apply(POWER, apply(SUM, ONE, apply("exp", _over(gap, number(self.width)))), MINUS_ONE)
 
 
+UNITY = Factor(0, size=0.0)
+"""Is 1 everywhere."""
+
 Term: TypeAlias = tuple[Factor, ...]
 """A product, in sorted order. The empty one is the intercept."""
+
+
+def columns_of(factors: Sequence[Factor], values: Floats) -> Floats:
+    """The factors' values, shape (factors, points), from those of the quantities."""
+    alike: dict[tuple[str, float], list[int]] = {}
+    for i, factor in enumerate(factors):
+        if factor != UNITY:
+            alike.setdefault(("switch", 0) if factor.width else factor[1:3], []).append(i)
+    columns = np.ones((len(factors), values.shape[1]))
+    for (shape, size), own in alike.items():
+        x = values[[factors[i].place for i in own]]
+        if shape == "switch":
+            x -= [[factors[i].size] for i in own]
+            x /= [[2 * factors[i].width * factors[i].slope] for i in own]
+            columns[own] = 0.5 + 0.5 * np.tanh(x, out=x)
+        else:
+            columns[own] = x**size if shape == "power" else np.log(x / size)
+    return columns
 
 
 def _over(above: Node, below: Node) -> Node:

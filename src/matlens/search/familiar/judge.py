@@ -3,14 +3,25 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from matlens.arrays import Floats
-from matlens.search.familiar.factors import MOST_FACTORS, Factor, Range, Term, Word, price_of, sign_for
+from matlens.arrays import Floats, Ints
+from matlens.search.familiar.factors import (
+    MOST_FACTORS,
+    UNITY,
+    Factor,
+    Range,
+    Term,
+    Word,
+    columns_of,
+    price_of,
+    sign_for,
+)
 from matlens.search.familiar.kernels import Trial, fit_sums
+from matlens.search.familiar.shelf import Shelf
 from matlens.search.growth.table import Table
 
 MOST_CONSTANTS, MOST_OPERATIONS, MOST_SWITCHES = 15, 40, 4
@@ -18,6 +29,7 @@ _EXACT = 0.04  # a fit that leaves less than this share of the variance is a law
 _OPPOSED = 0.1  # what is added to the logarithm of the squared error for a quantity that is pulled both ways
 # Made-up rows dilute every gain, and themselves guard against luck, so prices count less beside them.
 _GUIDED_THRIFT = 0.25
+_PADDING = (UNITY,) * MOST_FACTORS
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,48 +84,54 @@ class Judge:
         ]
         self.floors = [1e-13 * float(np.sum((task.scale * task.target) ** 2)) + 1e-300 for task in self.tasks]
         self._trials = [
-            Trial(
-                task.target, task.scale, edges, float(low), float(high), floor, _EXACT * len(task) * task.target.var()
-            )
+            Trial(task.rows.start, self.n_rows, task.target, task.scale, edges, float(low), float(high), floor, exact)
             for task, edges, (low, high), floor in zip(self.tasks, self.edges, ground.limits, self.floors, strict=True)
+            for exact in [_EXACT * len(task) * task.target.var()]
         ]
         self._has_trends = any(word.trend for word in self.words)
         self.forced: tuple[Term, ...] = tuple((Factor(i),) for i, word in enumerate(self.words) if word.term)
         self._surcharges: dict[int, float] = {}
         self._prices: dict[Term, float] = {}
-        self._columns: dict[Term, Floats] = {(): np.ones(self.values.shape[1])}
-        self._scaled: dict[Factor, Floats] = {}
+        self._columns, self._scaled = Shelf[Factor](), Shelf[Factor]()
         self._misfits: dict[Sum, float] = {}
 
     @cached_property
     def ranges(self) -> list[Range]:
         return Range.of_each(self.table.columns)
 
-    def column(self, term: Term) -> Floats:
-        """A term's values on the rows, and then on the probes."""
-        if term not in self._columns:
-            parts = (self.column((factor,)) for factor in term)
-            self._columns[term] = reduce(np.multiply, parts) if term[1:] else term[0].of(self.values[term[0].place])
-        return self._columns[term]
+    def columns(self, factors: Sequence[Factor]) -> Floats:
+        """Some factors' values on the rows, and then on the probes."""
+        return self._columns.take(factors, self._made).reshape(len(factors), self.values.shape[1])
+
+    def _made(self, factors: list[Factor]) -> Floats:
+        return columns_of(factors, self.values)
+
+    def _places(self, terms: Sequence[Term]) -> Ints:
+        """Where their factors' columns are kept, shape (terms, ``MOST_FACTORS``)."""
+        factors = [factor for term in terms for factor in (*term, *_PADDING)[:MOST_FACTORS]]
+        return np.array(self._columns.places(factors, self._made)).reshape(-1, MOST_FACTORS)
 
     def design(self, terms: Sequence[Term], fade: Term) -> Floats:
         """The intercept's column and the terms', times the fade on the rows. At a probe the sum must stand alone."""
-        columns = np.array([self.column(term) for term in ((), *terms)])
+        places = self._places([(), *terms])
+        columns: Floats = self._columns.rows[places].prod(axis=1)
         if fade:
-            columns[:, : self.n_rows] *= self.column(fade)[: self.n_rows]
+            columns[:, : self.n_rows] *= self.columns(fade)[:, : self.n_rows]
         return columns
 
     def rows_of(self, terms: Sequence[Term], fade: Term) -> Floats:
         """Positive multiples of the terms times the fade, on the rows alone, in the precision of a shortlist."""
-        columns = np.ones((len(terms), self.n_rows), self.dtype)
-        for column, term in zip(columns, terms, strict=True):
-            for factor in (*term, *fade):
-                if factor not in self._scaled:  # to at most 1, and with nothing so small that its powers underflow
-                    own = self.column((factor,))[: self.n_rows]
-                    own = np.ldexp(own, -np.frexp(np.abs(own).max())[1])
-                    self._scaled[factor] = (own.round(5) if self.is_guided else own).astype(self.dtype)
-                column *= self._scaled[factor]
-        return columns
+        columns = self._scaled.take([term[0] if term else UNITY for term in terms], self._made_small)
+        for i in range(1, max(map(len, terms))):
+            longer = [place for place, term in enumerate(terms) if term[i:]]
+            columns[longer] *= self._scaled.take([terms[place][i] for place in longer], self._made_small)
+        return columns * self._scaled.take(fade, self._made_small) if fade else columns
+
+    def _made_small(self, factors: list[Factor]) -> Floats:
+        """To at most 1, and with nothing so small that its powers underflow."""
+        own = self.columns(factors)[:, : self.n_rows]
+        own *= np.ldexp(1.0, -np.frexp(np.maximum(own.max(axis=1), -own.min(axis=1)))[1])[:, None]
+        return (own.round(5, own) if self.is_guided else own).astype(self.dtype)
 
     def price(self, term: Term) -> float:
         if term not in self._prices:
@@ -169,13 +187,9 @@ class Judge:
 
     def _fits(self, sums: Sequence[Sum]) -> Floats:
         """For each of these sums of one size, and each task, a row as :func:`fit_sums` gives it."""
-        places: dict[Term, int] = {}
-        listed = np.array([[places.setdefault(own, len(places)) for own in (fade, (), *terms)] for terms, fade in sums])
-        columns, fits = [self.column(term) for term in places], []
-        probes = np.array([column[self.n_rows :] for column in columns])
-        for task, trial in zip(self.tasks, self._trials, strict=True):
-            fits.append(fit_sums(np.array([column[task.rows] for column in columns]), probes, listed, trial))
-        return np.array(fits).swapaxes(0, 1)
+        places = self._places([term for terms, fade in sums for term in (fade, (), *terms)])
+        places = places.reshape(len(sums), -1, MOST_FACTORS)
+        return np.array([fit_sums(self._columns.rows, places, trial) for trial in self._trials]).swapaxes(0, 1)
 
     def _misfit(self, terms: tuple[Term, ...], fits: list[list[float]]) -> float:
         signs, misfit = [self.sign(term) for term in terms], 0.0

@@ -24,12 +24,15 @@ class Trial(NamedTuple):
     """One task's rows, on which sums are fitted.
 
     Attributes:
+        first: Where they begin among the points; the probes begin at ``first_probe``.
         edges: Where each group of rows begins, and where the last ends.
         low: The least plausible value at a probe; ``high`` is the greatest.
         floor: The squared error that rounding leaves.
         exact: The squared error below which a fit is a law.
     """
 
+    first: int
+    first_probe: int
     target: Floats
     scale: Floats
     edges: Ints
@@ -84,16 +87,25 @@ def _whiten(lower: Floats, size: int, rows: Floats) -> None:
 
 @kernel
 def additions(
-    products: Floats, held: Ints, squares: Floats, total: float, signs: Floats, least_new: float, lower: Floats
+    products: Floats,
+    held: Ints,
+    squares: Floats,
+    total: float,
+    signs: Floats,
+    least_new: float,
+    evidence: float,
+    floor: float,
+    scores: Floats,
+    lower: Floats,
 ) -> float:
-    """The squared error of the held terms. The last row of ``products`` becomes that with each candidate added.
+    """The held terms' misfit, ``evidence * log(squared error + floor)``. Each score grows by that with its candidate.
 
     Args:
-        products: Of each held term with every candidate, the intercept's first; and then those of the target.
+        products: Of each held term with every candidate, the intercept's first; and then the target's. It is used up.
         held: The held terms' places among the candidates.
         squares: Each candidate's product with itself; ``total`` is the target's.
         signs: The sign that each one's coefficient must have, or 0.
-        least_new: The share of a candidate's variance that the held terms must leave. Otherwise its error is infinite.
+        least_new: The share of a candidate's variance that the held terms must leave. Otherwise its score is infinite.
     """
     size = len(held)
     for i in range(size + 1):
@@ -109,30 +121,30 @@ def additions(
             new -= products[i, n] * products[i, n]
         is_new = new > least_new * (squares[n] - products[0, n] * products[0, n]) and new > 1e-9 * squares[n]
         rest = total - gain * gain / new
-        products[size, n] = (rest if rest > 0 else 0.0) if is_new and gain * signs[n] >= 0 else np.inf
-    return total if total > 0 else 0.0
+        is_allowed = is_new and gain * signs[n] >= 0
+        scores[n] += evidence * np.log(floor + (rest if rest > 0 else 0.0)) if is_allowed else np.inf
+    return float(evidence * np.log(floor + (total if total > 0 else 0.0)))
 
 
-def fit_sums(columns: Floats, probes: Floats, sums: Ints, trial: Trial) -> Floats:
+def fit_sums(columns: Floats, sums: Ints, trial: Trial) -> Floats:
     """For each sum: its squared error on left-out groups, the charge if it is not sound, and then its coefficients.
 
     Each group is predicted by a fit to the others, in which a term that only that group determines counts as zero.
 
     Args:
-        columns: Shape (terms, rows).
-        probes: The same terms at the probes, where a sum must stand without its fade.
-        sums: For each, the place of the term that multiplies it as a whole, and then those of its own terms.
+        columns: Shape (factors, points).
+        sums: Shape (sums, 1 + terms, 3): the places of each term's factors. The first row begins with that of the
+            fade, which multiplies the whole sum on the rows. At a probe the sum must stand alone.
     """
     size, results = sums.shape[1] - 1, np.empty((len(sums), sums.shape[1] + 1))
-    wide = np.empty((size + 1, columns.shape[1])), np.empty((size + 1, probes.shape[1]))
-    _fit_sums(columns, probes, sums, trial, results, *wide, *np.empty((4, max(size, _MOST_PLANES) + 2, size + 2)))
+    wide = np.empty((size + 1, len(trial.target))), np.empty((size + 1, columns.shape[1] - trial.first_probe))
+    _fit_sums(columns, sums, trial, results, *wide, *np.empty((4, max(size, _MOST_PLANES) + 2, size + 2)))
     return results
 
 
 @kernel
 def _fit_sums(
     columns: Floats,
-    probes: Floats,
     sums: Ints,
     trial: Trial,
     results: Floats,
@@ -145,21 +157,23 @@ def _fit_sums(
 ) -> None:
     size, n_rows = len(basis) - 1, basis.shape[1]
     for s in range(len(sums)):
-        fade = sums[s, 0]
         for i in range(size):
-            term, total = sums[s, i + 1], 0.0
+            a, b, c, fade, total = sums[s, i + 1, 0], sums[s, i + 1, 1], sums[s, i + 1, 2], sums[s, 0, 0], 0.0
             for n in range(n_rows):
-                basis[i, n] = value = columns[term, n] * columns[fade, n]
+                at = np.uint64(trial.first + n)
+                basis[i, n] = value = columns[a, at] * columns[b, at] * columns[c, at] * columns[fade, at]
                 total += value
+            small[0, i] = mean = total / n_rows
             for n in range(n_rows):
-                basis[i, n] -= total / n_rows
+                basis[i, n] -= mean
             for n in range(far.shape[1]):
-                far[i, n] = probes[term, n]
+                at = np.uint64(trial.first_probe + n)
+                far[i, n] = columns[a, at] * columns[b, at] * columns[c, at]
         _gram(basis, size, 0, n_rows, spread)
         for i in range(size):
-            term = sums[s, i + 1]
+            mean = small[0, i]
             for n in range(n_rows):
-                basis[i, n] = columns[term, n] * columns[fade, n] * trial.scale[n]
+                basis[i, n] = (basis[i, n] + mean) * trial.scale[n]
         for n in range(n_rows):
             basis[size, n] = trial.target[n] * trial.scale[n]
         _gram(basis, size + 1, 0, n_rows, lower)

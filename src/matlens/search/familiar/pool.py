@@ -1,6 +1,5 @@
 """The candidates for terms, and what each would add to a sum on any resample of the rows."""
 
-import math
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -10,6 +9,7 @@ from matlens.arrays import Floats
 from matlens.search.familiar.factors import JOIN_PRICES, TERM_PRICE, Factor, Term, shapes_of
 from matlens.search.familiar.judge import Judge
 from matlens.search.familiar.kernels import additions
+from matlens.search.familiar.shelf import Shelf
 
 _STEPS, _KEPT_EACH_STEP = 14, 30
 _LEAST_NEW = 0.15  # of a term's variance that the other terms must leave, which bars pairs that cancel
@@ -27,12 +27,13 @@ class Pool:
         self.judge, self.fade, self.n_rows = judge, fade, judge.n_rows
         factors = factors_of(judge)
         singles = [(factor,) for factor in factors]
-        terms = dict.fromkeys([(), *judge.forced, *singles, *_Products(judge, fade, factors).promising()])
+        terms = dict.fromkeys(
+            [(), *judge.forced, *singles, *(_Products(judge, fade, factors).promising() if factors else ())]
+        )
         self.terms, self.places, self.weights = list[Term](), dict[Term, int](), samples * judge.scale**2
         self.columns, self.kinds, self.signs = np.empty((0, self.n_rows), judge.dtype), np.empty(0, int), np.empty(0)
         self.squares, self.overlaps = np.empty((2, len(judge.tasks), len(samples), 0))
         self.prices, self.totals = np.empty(0), self._by_task(judge.table.target, judge.table.target[None])[..., 0]
-        self._products: dict[tuple[Term, int], Floats] = {}
         self._kinds: dict[frozenset[int], int] = {}
         self._admit([term for term in terms if judge.sign(term) is not None])
 
@@ -46,6 +47,7 @@ class Pool:
         self.signs = np.r_[self.signs, [judge.sign(term) or 0 for term in terms]]
         self.squares = np.dstack([self.squares, self._by_task(np.ones(self.n_rows), columns**2)])
         self.overlaps = np.dstack([self.overlaps, self._by_task(judge.table.target, columns)])
+        self._products = Shelf[tuple[Term | None, int]]()
 
     def reprice(self) -> None:
         self.prices = np.array([self.judge.price(term) for term in self.terms])
@@ -55,26 +57,27 @@ class Pool:
         weighted = (self.weights[samples] * column).astype(others.dtype)
         return np.array([weighted[..., task.rows] @ others[:, task.rows].T for task in self.judge.tasks], float)
 
-    def _with_candidates(self, term: Term, sample: int) -> Floats:
-        """A term's weighted products on one resample, shape (tasks, candidates)."""
-        known = self._products.get((term, sample), self.squares[:, 0, :0])
-        if known.shape[1] < len(self.terms):
-            more = self._by_task(self.columns[self.places[term]], self.columns[known.shape[1] :], sample)
-            known = self._products[term, sample] = np.concatenate([known, more], axis=1)
-        return known
+    def _with_candidates(self, keys: list[tuple[Term | None, int]]) -> Floats:
+        """Shape (keys, tasks, candidates): the weighted products of a term, or of the target, on a resample."""
+        return np.array(
+            [
+                self.overlaps[:, sample]
+                if term is None
+                else self._by_task(self.columns[self.places[term]], self.columns, sample)
+                for term, sample in keys
+            ]
+        )
 
     def scores(self, held: Sequence[Term], sample: int = 0) -> tuple[float, Floats]:
         """The misfit of the held terms on a resample, and that with each candidate added and paid for."""
         held = ((), *held)
         if strangers := [term for term in held if term not in self.places]:
             self._admit(strangers)
-        known = [*(self._with_candidates(term, sample) for term in held), self.overlaps[:, sample]]
-        places, misfit, scores = np.array([self.places[term] for term in held]), 0.0, self.prices
+        slots = np.array(self._products.places([(term, sample) for term in (*held, None)], self._with_candidates))
+        places, misfit, scores = np.array([self.places[term] for term in held]), 0.0, self.prices.copy()
         for t, (evidence, floor) in enumerate(zip(self.judge.evidence, self.judge.floors, strict=True)):
-            products, lower = np.array([own[t] for own in known]), np.empty((len(known), len(known)))
-            own = self.squares[t, sample], self.totals[t, sample], self.signs
-            misfit += evidence * math.log(additions(products, places, *own, _LEAST_NEW, lower) + floor)
-            scores = scores + evidence * np.log(products[-1] + floor)
+            own = self._products.rows[slots, t], places, self.squares[t, sample], self.totals[t, sample], self.signs
+            misfit += additions(*own, _LEAST_NEW, evidence, floor, scores, np.empty((len(slots), len(slots))))
         return misfit, scores
 
     def best(
@@ -95,14 +98,14 @@ class Pool:
 
 def factors_of(judge: Judge) -> list[Factor]:
     """The shapes of every word that varies, but for those with no value at some probe."""
+    factors = [
+        factor
+        for place, (word, values) in enumerate(zip(judge.words, judge.ranges, strict=True))
+        if values.high - values.low > 1e-9 * max(values.high, -values.low) and not word.term
+        for factor in shapes_of(place, word, values)
+    ]
     with np.errstate(all="ignore"):
-        return [
-            factor
-            for place, (word, values) in enumerate(zip(judge.words, judge.ranges, strict=True))
-            if values.high - values.low > 1e-9 * max(values.high, -values.low) and not word.term
-            for factor in shapes_of(place, word, values)
-            if np.isfinite(judge.column((factor,))).all()
-        ]
+        return [factors[i] for i in np.flatnonzero(np.isfinite(judge.columns(factors)).all(axis=1))]
 
 
 class _Products:
@@ -118,6 +121,7 @@ class _Products:
         self.basis = np.empty((0, judge.n_rows))
         self.residual = judge.scale * judge.table.target
         self.parents: list[Term] = []
+        self._support: dict[tuple[int, ...], float] = {}
         self.columns = np.empty((0, judge.n_rows), judge.dtype)
         self.costs = np.empty((0, len(factors)))
         self.squares, self.new, self.overlaps = np.empty((3, len(judge.tasks), 0, len(factors)))
@@ -131,8 +135,6 @@ class _Products:
 
     def promising(self) -> list[Term]:
         found: list[Term] = []
-        if not self.factors:
-            return found
         plain = sorted(((f,) for f in self.factors if not f.width and f.size > 0), key=self.judge.price)
         for term in ((), *self.judge.forced):
             self._hold(term)
@@ -150,8 +152,10 @@ class _Products:
 
     def _is_supported(self, term: Term) -> bool:
         """A product of two rare solutes would only name the few measured rows that have both."""
-        columns = self.judge.ground.table.columns[[factor.place for factor in term if not factor.width]]
-        return len(term) < 2 or bool(columns.all(axis=0).mean() >= _LEAST_SUPPORT)
+        places = tuple(factor.place for factor in term if not factor.width) if term[1:] else ()
+        if places not in self._support:
+            self._support[places] = float(self.judge.ground.table.columns[list(places)].all(axis=0).mean())
+        return self._support[places] >= _LEAST_SUPPORT
 
     def _adopt(self, parents: list[Term]) -> None:
         """Let these be multiplied by every factor of another quantity."""
@@ -165,7 +169,7 @@ class _Products:
         self.new = np.concatenate([self.new, squares - (along**2).sum(axis=1)], axis=1)
         self.overlaps = np.concatenate([self.overlaps, self._with_factors(columns * self.residual, self.matrix)], 1)
         costs = [
-            np.where(np.isin(self.places, [factor.place for factor in parent]), np.inf, self.prices)
+            np.where(np.equal.outer([factor.place for factor in parent], self.places).any(axis=0), np.inf, self.prices)
             + (self.judge.price(parent) + self.judge.thrift * (JOIN_PRICES[len(parent)] - TERM_PRICE) if parent else 0)
             for parent in parents
         ]

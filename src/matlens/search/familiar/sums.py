@@ -17,7 +17,8 @@ from matlens.expressions.variables import Variable
 from matlens.runtime import current
 from matlens.search.cost import Cost
 from matlens.search.discovery import Discovery, front_of
-from matlens.search.familiar.account import Account, account_of
+from matlens.search.familiar.account import Account
+from matlens.search.familiar.accounting import account_of
 from matlens.search.familiar.factors import Factor, Term, Word
 from matlens.search.familiar.judge import Ground, Judge, Judged
 from matlens.search.familiar.search import leaves_a_pattern, search
@@ -80,7 +81,7 @@ def familiar_sums(
         (tasks for size in ranked for tasks in size),
         lambda tasks: float(np.linalg.norm(np.divide([formula.train_rmse for formula in tasks], units))),
     )
-    pool = list(dict.fromkeys(term for terms in (chosen.terms, *found.resampled) for term in terms))
+    pool = list(dict.fromkeys(term for terms in (chosen.terms, *found.resampled * is_shown) for term in terms))
     discovery = Discovery(
         ranked,
         front,
@@ -135,7 +136,7 @@ def _notes(largest: int, settings: SearchSettings) -> Iterator[str]:
 
 
 def _correlation(judge: Judge, term: Term) -> float:
-    column, target = judge.column(term)[: judge.n_rows], judge.table.target
+    column, target = judge.design([term], ())[1, : judge.n_rows], judge.table.target
     return float(abs(np.mean((column - column.mean()) * target)) / (column.std() * target.std() or 1))
 
 
