@@ -43,14 +43,18 @@ class Pool:
         kinds = [self._kinds.setdefault(frozenset(own.place for own in term), len(self._kinds)) for term in terms]
         self.places |= {term: place for place, term in enumerate(terms, len(self.terms))}
         self.terms, self.columns = self.terms + terms, np.vstack([self.columns, columns])
-        self.kinds, self.prices = np.r_[self.kinds, kinds], np.r_[self.prices, [judge.price(term) for term in terms]]
+        self.kinds, self.prices = np.r_[self.kinds, kinds], np.r_[self.prices, self._prices_of(terms)]
         self.signs = np.r_[self.signs, [judge.sign(term) or 0 for term in terms]]
         self.squares = np.dstack([self.squares, self._by_task(np.ones(self.n_rows), columns**2)])
         self.overlaps = np.dstack([self.overlaps, self._by_task(judge.table.target, columns)])
         self._products = Shelf[tuple[Term | None, int]]()
 
     def reprice(self) -> None:
-        self.prices = np.array([self.judge.price(term) for term in self.terms])
+        self.prices = self._prices_of(self.terms)
+
+    def _prices_of(self, terms: list[Term]) -> Floats:
+        """The intercept is no candidate, though rounding may make it look new beside itself."""
+        return np.array([self.judge.price(term) if term else np.inf for term in terms])
 
     def _by_task(self, column: Floats, others: Floats, samples: int | slice = slice(None)) -> Floats:
         """Weighted products of shape (tasks, resamples, others), or (tasks, others) on one resample."""
