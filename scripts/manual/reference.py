@@ -50,7 +50,7 @@ RETURNED = (
 # These members serve other parts of matlens.
 INTERNAL = re.compile(
     r"_.*|set_.*|check|estimate|fill|take|to_state|tree|judges|latex_parts|schema|features|intervals|neighbourhoods"
-    r"|domains|begin|track|should_stop|on_gpu|\w+_memory|trials|plan"
+    r"|domains|begin|track|should_stop|on_gpu|\w+_memory|trials|plan|asking|results|coded_inputs"
 )
 
 

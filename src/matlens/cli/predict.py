@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from matlens.cli.help import shown
 from matlens.cli.onward import Next, typed
@@ -90,9 +90,8 @@ def predict(
 
     check_csv(out, overwrite)
     predictor = opened(model_file, model, terms, rank)
-    asked: dict[str, Any] = {"n_terms": terms, "rank": rank, "level": level, "above": above, "below": below}
-    asked |= {"formula": formula, "structure": structure, "basis": basis, "sheet": sheet, "table": table, "key": key}
-    rows, results = predictor.results(data, model, **asked)
+    reading = {"formula": formula, "structure": structure, "basis": basis, "sheet": sheet, "table": table, "key": key}
+    rows, results = predictor.results(data, predictor.asking(model, terms, rank, level, above, below), **reading)
     write_columns(beside(rows.table, results), out or sys.stdout)
 
     tasks = [""] if "prediction" in results else [f" {task}" for task in predictor.schema.tasks]

@@ -64,7 +64,9 @@ def examined(observed: Floats) -> Ints:
     """
     if len(observed) <= _MOST_ROWS:
         return np.arange(len(observed))
-    order = np.argsort(observed, kind="stable")
+    low, high = np.sort(observed)[[_EXTREMES - 1, -_EXTREMES]]
+    outer = np.flatnonzero((observed <= low) | (observed >= high))
+    order = outer[np.argsort(observed[outer], kind="stable")]
     sample = np.linspace(0, len(observed) - 1, _SAMPLE).astype(int)
     return np.unique(np.concatenate([order[:_EXTREMES], order[-_EXTREMES:], sample]))
 

@@ -125,28 +125,15 @@ class Predictor:
 
         from matlens.readers.tables.table import is_frame
 
-        asked: dict[str, Any] = {"n_terms": n_terms, "rank": rank, "level": level, "above": above, "below": below}
-        new, results = self.results(rows, model, **asked, **reading)
+        new, results = self.results(rows, self.asking(model, n_terms, rank, level, above, below), **reading)
         frame = rows if is_frame(rows) else new.frame
         kept = frame.rename(columns={name: _MARKED.format(name) for name in results})
         return pd.concat([kept, pd.DataFrame(results, frame.index)], axis=1)
 
-    def results(
-        self,
-        rows: Any,
-        model: str | None = None,
-        *,
-        n_terms: int | None = None,
-        rank: int | None = None,
-        level: float = LEVEL,
-        above: float | None = None,
-        below: float | None = None,
-        **reading: Any,
-    ) -> "tuple[NewRows, Columns]":
+    def results(self, rows: Any, choice: "_Choice", **reading: Any) -> "tuple[NewRows, Columns]":
         """What :meth:`predict` joins into a data frame: the rows as they were read, and the columns that it adds."""
         from matlens.readers.new_rows import read_new
 
-        choice = self._asking(self._choice(model, n_terms, rank), level, {"above": above, "below": below})
         new = read_new(rows, self.schema, accepts_compositions=self.features.accepts_compositions, **reading)
         for advice in filter(None, (family.advice for family in self.features.families)):
             _log.warning(advice)
@@ -185,8 +172,17 @@ class Predictor:
         key = "formula" if n_terms in (None, fitted.whole.n_terms) else f"formula {n_terms}"
         return _Choice("formula", fitted.using(fitted.whole.sized(n_terms, rank or 1)), self.intervals.get(key, {}))
 
-    def _asking(self, choice: "_Choice", level: float, sides: dict[str, float | None]) -> "_Choice":
-        """The choice with what is asked of its distribution. A level may be in percent."""
+    def asking(
+        self,
+        model: str | None,
+        n_terms: int | None,
+        rank: int | None,
+        level: float,
+        above: float | None,
+        below: float | None,
+    ) -> "_Choice":
+        """The chosen model, with what is asked of its distribution. A level may be in percent."""
+        choice, sides = self._choice(model, n_terms, rank), {"above": above, "below": below}
         level = level / 100 if 50 <= level < 100 else level
         limits = tuple((side, float(limit)) for side, limit in sides.items() if limit is not None)
         if not 0 < level < 1 or not all(np.isfinite(limit) for _, limit in limits):
