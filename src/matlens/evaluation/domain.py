@@ -337,23 +337,23 @@ def _nearest(queries: Floats, points: Floats, skip_own: bool = False) -> tuple[I
     with np.errstate(over="ignore"):
         moved = np.ascontiguousarray((queries - centre)[:, varies], np.float32)
     reference = np.ascontiguousarray((points - centre)[:, varies].T, np.float32)
-    index = _nearest_index(moved, reference, skip_own)
+    index = np.zeros(len(queries), np.int64)
+    _find_nearest(moved, reference, skip_own, index, np.empty(len(points), np.float32))
     return index, np.nansum(np.abs(queries - points[index]), axis=1)
 
 
-@exact_kernel(lambda queries, reference, _: len(queries) * reference.size / 4)
-def _nearest_index(queries: Floats, reference: Floats, skip_own: bool) -> Ints:
+@exact_kernel(lambda queries, reference, *_: len(queries) * reference.size / 4)
+def _find_nearest(queries: Floats, reference: Floats, skip_own: bool, nearest: Ints, distances: Floats) -> None:
     """``reference`` has a column per point, so that the inner loop runs along memory."""
-    nearest = np.zeros(len(queries), np.int64)
-    distances = np.zeros(reference.shape[1], np.float32)
     for row in range(len(queries)):
-        distances[:] = 0
+        for point in range(len(distances)):
+            distances[point] = np.inf if skip_own and point == row else 0
         for axis in range(len(reference)):
             value = queries[row, axis]
-            if not np.isnan(value):
+            if value == value:
                 for point in range(len(distances)):
                     distances[point] += abs(reference[axis, point] - value)
-        if skip_own:
-            distances[row] = np.inf
-        nearest[row] = distances.argmin()
-    return nearest
+        least = np.inf
+        for point in range(len(distances)):
+            if distances[point] < least:
+                least, nearest[row] = distances[point], point

@@ -75,7 +75,9 @@ def _unconstrained(problem: Regression, directions: Floats, subsets: Ints) -> Fi
     coefficients, squares, worst = np.zeros((*shape, subsets.shape[1])), np.empty(shape), np.empty(shape)
     unscale = error / (problem.scale * problem.per_row(problem.importance))
     subsets = np.ascontiguousarray(subsets, dtype=np.int64)
-    _fit(directions, subsets, probe.residual, unscale, problem.edges, coefficients, squares, worst, used)
+    size = subsets.shape[1] + 1
+    room = np.empty((size, len(unscale))), np.zeros((size, size)), np.zeros(size)
+    _fit(directions, subsets, probe.residual, unscale, problem.edges, coefficients, squares, worst, used, *room)
     return Fits(coefficients, squares, worst, np.asarray(used.all(axis=1)))
 
 
@@ -90,14 +92,12 @@ def _fit(
     squares: Floats,
     worst: Floats,
     used: Bools,
+    vectors: Floats,
+    factors: Floats,
+    norms: Floats,
 ) -> None:
     """Modified Gram-Schmidt on the columns and then the target, and back substitution."""
     size = subsets.shape[1]
-    vectors, factors, norms = (
-        np.empty((size + 1, len(target))),
-        np.zeros((size, size + 1)),
-        np.zeros(size + 1),
-    )
     for s in range(len(subsets)):
         for t in range(len(edges) - 1):
             first, last = edges[t], edges[t + 1]
