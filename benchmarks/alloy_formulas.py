@@ -1,6 +1,6 @@
 """The default formula on measured alloys, with the whole search repeated in every fold.
 
-    python benchmarks/alloy_formulas.py --data FOLDER [--martensite CSV] [--model NAME] [CASE ...]
+    python benchmarks/alloy_formulas.py --data FOLDER [--martensite CSV] [--model NAME] [--seeds N] [CASE ...]
 
 The martensite table is data/MsDatabase_2022_complete.csv of github.com/EAH-Materials/MartensiteStart_DeepLearning.
 """
@@ -37,14 +37,20 @@ CASES = {
 }
 
 
-def measure(name: str, file: Path, model: str) -> None:
+def measure(name: str, file: Path, model: str, n_seeds: int) -> None:
     _, target, columns, reading = CASES[name]
     plan = make_plan(matlens.read(file, target=target, **reading), FitSettings((model,)))
     rows, recipe, started = plan.rows, plan.recipes[model], time.process_time()
     splits = [user_split(pd.read_csv(file)[own].astype(str).to_numpy()[rows.numbers - 1]) for own in columns]
-    validations = cross_validate({model: recipe}, rows, splits or plan.splits[: 1 if name == "martensite" else 2])
+    splits = splits or plan.splits[: 1 if name == "martensite" else 2]
+    validations = cross_validate({model: recipe}, rows, splits)
     errors = {m: " / ".join(f"{v.scores[model].mean[m]:.4g}" for v in validations) for m in ("rmse", "mae")}
     print(f"{name}, {model}: RMSE {errors['rmse']}, MAE {errors['mae']}, {time.process_time() - started:.0f} CPU-s")
+    if n_seeds > 1:
+        runs = [validations, *(cross_validate({model: recipe}, rows, splits, seed) for seed in range(1, n_seeds))]
+        by_split = np.array([[own.scores[model].mean["rmse"] for own in run] for run in runs]).T
+        ranges = (f"{own.mean():.4g} ({own.min():.4g} to {own.max():.4g})" for own in by_split)
+        print(f"    RMSE over {n_seeds} seeds, on the same folds: {' / '.join(ranges)}")
     if model == "formula":
         found = recipe.fit(rows).whole
         formula, account = found.descriptor[0], found.account
@@ -64,11 +70,12 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds reference/ and upstream/")
     parser.add_argument("--martensite", type=Path, help="the table of martensite start temperatures")
     parser.add_argument("--model", default="formula")
+    parser.add_argument("--seeds", type=int, default=4, help="how many seeds the learners get")
     options = parser.parse_args()
     with matlens.Runtime(jobs=1):
         for name in options.cases or CASES:
             if file := options.data / CASES[name][0] if CASES[name][0] else options.martensite:
-                measure(name, file, options.model)
+                measure(name, file, options.model, options.seeds)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-MATLENS = [sys.executable, "-c", "from matlens.cli import main; main()"]
+# What the installed program calls, in this checkout or in an earlier one.
+MATLENS = [sys.executable, "-c", "from matlens import cli; getattr(cli, 'script', cli.main)()"]
 
 
 class Usage(NamedTuple):

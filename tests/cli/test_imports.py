@@ -56,9 +56,9 @@ def test_with_compiled_kernels_nothing_else_heavy_is_imported(tmp_path, argument
 def test_the_quick_exit_keeps_the_status_the_output_and_the_commands_own_cleaning_up(words, status):
     code = """
 import atexit
-from matlens.cli import main
+from matlens.cli import script
 try:
-    main()
+    script()
 finally:
     atexit.register(print, "cleaned up", end="")
 """

@@ -54,7 +54,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: with 0 on success, and with 2 and no traceback for a user's mistake."""
     # Collecting after every 700 new objects, and once more at exit, is a fifth of a short command's time.
     gc.set_threshold(300_000)
-    atexit.register(_leave, succeeded := Event())  # first, so that it runs after all that the command registers
+    atexit.register(gc.freeze)
     if "numpy" not in sys.modules:  # the runtime's workers are the only parallelism, and idle BLAS threads spin
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(message)s")
@@ -63,18 +63,24 @@ def main(arguments: list[str] | None = None) -> None:
     asked = [word for word in (sys.argv[1:] if arguments is None else arguments)[:1] if word in _COMMANDS]
     try:
         program(asked or _COMMANDS)(arguments, prog_name="matlens")
-    except SystemExit as end:
-        if arguments is None and not end.code:  # the command is the whole process
-            succeeded.set()
-        raise
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
 
 
+def script() -> None:
+    """The ``matlens`` program, which has its process to itself."""
+    atexit.register(_leave, succeeded := Event())  # first, so that it runs after all that the command registers
+    try:
+        main()
+    except SystemExit as end:
+        if not end.code:
+            succeeded.set()
+        raise
+
+
 def _leave(succeeded: Event) -> None:
     """Taking the modules apart, object by object, would be a twentieth of a short command's time."""
-    gc.freeze()
     if succeeded.is_set():
         logging.shutdown()
         for stream in filter(None, (sys.stdout, sys.stderr)):

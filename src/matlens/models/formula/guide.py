@@ -19,7 +19,7 @@ from matlens.search.familiar.judge import Ground
 from matlens.search.growth.table import Table, joined
 
 N_MADE_UP, _MOST_ROWS, _DONORS, _MANY_SYSTEMS = 1500, 2000, 400, 10
-_BLUR = 0.4  # the standard deviation of the logarithm of the factor by which an amount is changed
+_BLUR = 0.7  # the standard deviation of the logarithm of the factor by which an amount is changed
 
 
 def suits_guidance(rows: Rows) -> bool:

@@ -28,7 +28,7 @@ MOST_CONSTANTS, MOST_OPERATIONS, MOST_SWITCHES = 15, 40, 4
 _EXACT = 0.04  # a fit that leaves less than this share of the variance is a law
 _OPPOSED = 0.1  # what is added to the logarithm of the squared error for a quantity that is pulled both ways
 # Made-up rows dilute every gain, and themselves guard against luck, so prices count less beside them.
-_GUIDED_THRIFT = 0.25
+_GUIDED_THRIFT = 0.5
 _PADDING = (UNITY,) * MOST_FACTORS
 
 

@@ -33,7 +33,8 @@ class Pool:
         self.terms, self.places, self.weights = list[Term](), dict[Term, int](), samples * judge.scale**2
         self.columns, self.kinds, self.signs = np.empty((0, self.n_rows), judge.dtype), np.empty(0, int), np.empty(0)
         self.squares, self.overlaps = np.empty((2, len(judge.tasks), len(samples), 0))
-        self.prices, self.totals = np.empty(0), self._by_task(judge.table.target, judge.table.target[None])[..., 0]
+        self.prices: Floats = np.empty(0)
+        self.totals = self._by_task(judge.table.target, judge.table.target[None])[..., 0]
         self._kinds: dict[frozenset[int], int] = {}
         self._admit([term for term in terms if judge.sign(term) is not None])
 
