@@ -194,3 +194,10 @@ def test_data_in_the_output_folder_are_never_replaced(run):
     status, said = run(f"fit heldout.csv {QUICK} --out . --overwrite")
     assert status == 2
     assert "would be replaced" in said
+
+
+def test_an_option_with_a_least_value_keeps_its_kind_of_number(run):
+    screen = program(["screen"]).commands["screen"]
+    assert screen.make_context("screen", ["model", "--spacing", "7.5"]).params["spacing"] == 7.5
+    assert "not in the range" in run("screen model --spacing -1")[1]
+    assert "not a valid integer" in run("screen model --jobs 1.5")[1]

@@ -32,7 +32,7 @@ def option(name: str, metavar: str | None, text: str, **more: Any) -> Declaratio
     """An option whose help is whole sentences, which say what it does and what happens without it.
 
     Args:
-        more: Its ``heading`` in the help, and a whole number's ``min`` and ``max``.
+        more: Its ``heading`` in the help, and a number's ``min`` and ``max``.
     """
     return partial(_declared, partial(_Option, name), metavar=metavar, help=text, **more)
 
@@ -60,5 +60,5 @@ def _declared(make: Declaration, declared: Parameter, kind: Any, **settings: Any
     elif kind is Path:
         kind = click.Path(path_type=Path)
     elif "min" in settings:
-        kind = _Range(settings.pop("min"), settings.pop("max", None))
+        kind = (_Range if kind is int else click.FloatRange)(settings.pop("min"), settings.pop("max", None))
     return make(declared.name, type=kind, multiple=multiple, **settings)
