@@ -143,6 +143,13 @@ def test_a_process_that_nobody_named_is_not_taken_for_an_effect_of_the_elements(
     assert "from 60 results" in said(data, "max:YS") and "conditions: processing cast" in said(data, "max:YS")
 
 
+@pytest.mark.parametrize("header", ["wear rate", "solidus temperature (°C)", "critical cooling rate (K/s)", "attempt"])
+def test_another_result_is_not_held_fixed_as_a_condition(pool, header):
+    data = pool[:60][["formula", "YS (MPa)"]]
+    both = data.assign(**{header: (data["YS (MPa)"] / 200).round()})
+    assert list(picks(both, "max:YS", 1)["predicted YS (MPa)"]) == list(picks(data, "max:YS", 1)["predicted YS (MPa)"])
+
+
 def test_a_condition_without_effect_is_named_and_changes_nothing(data):
     varied = data.assign(processing=["cast", "rolled", "annealed"] * 10)
     assert "differ in 'processing'" in said(varied, "max:YS")
