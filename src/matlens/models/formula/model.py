@@ -248,7 +248,7 @@ class FormulaModel(Model):
         if not self.by_law:
             return best
         # The folds' errors are absolute, and so say little against a law whose errors are relative.
-        own, rival = errors.get(LAW, np.inf * by_size[:, 0]), by_size[:, size - 1]
+        own, rival = errors.get(LAW, np.full(len(by_size), np.inf)), by_size[:, size - 1]
         worse = own.mean() > _CLEARLY_WORSE * rival.mean() and np.mean(own > rival) >= _IN_MOST_FOLDS
         return best if worse and self.may_yield and not self.laws[0][0].relative else replace(best, by_law=True)
 

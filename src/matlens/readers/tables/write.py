@@ -63,11 +63,14 @@ def write_columns(columns: Sequence[tuple[object, Any]], destination: str | Path
 
 
 def _cells_of(column: "pd.Series") -> NDArray[Any]:
-    """Dates and numbers of single precision are spelt by pandas."""
+    """Dates, durations and numbers of single precision are spelt by pandas. A cell that holds an array becomes text."""
     if column.dtype == np.float64:
         return np.asarray(column)
-    shown = column.astype(str) if column.dtype.kind in "fM" else column
-    return np.where(column.isna(), np.array(None), shown.to_numpy(object))
+    shown = column.astype(str if column.dtype.kind in "fmM" else object)
+    cells = np.where(column.isna(), np.array(None), shown.to_numpy(object))
+    if column.dtype == object:
+        return np.fromiter((str(own) if getattr(own, "ndim", 0) else own for own in cells), object, len(cells))
+    return cells
 
 
 def _pieces(columns: Sequence[tuple[object, Any]]) -> Iterator[str]:
