@@ -61,8 +61,9 @@ def nearby_alloys(rows: Rows, count: int, rng: np.random.Generator) -> tuple[Flo
     parents, donors = (rng.choice(len(rows), size, p=chances / chances.sum()) for size in (count, _DONORS))
     made, present, each = fractions[parents], 1.0 * (fractions > 0), np.arange(count)
     # The new element comes from an alloy that has many in common, so that the result is one that might be made.
-    kinship = np.square(np.square(present[parents] @ present[donors].T)) * (systems[parents, None] != systems[donors])
-    totals = kinship.cumsum(axis=1)
+    drawn, which = np.unique(parents, return_inverse=True)
+    kinship = np.square(np.square(present[drawn] @ present[donors].T)) * (systems[drawn, None] != systems[donors])
+    totals = kinship.cumsum(axis=1)[which]
     offered = fractions[donors[(totals > rng.random((count, 1)) * totals[:, -1:]).argmax(axis=1)]] * (made == 0)
     old, new = ((rng.random(made.shape) * (own > 0)).argmax(axis=1) for own in (made, offered))
     gains, exchanges = np.eye(3, dtype=bool)[rng.integers(3, size=count), :2].T

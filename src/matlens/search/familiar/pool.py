@@ -43,7 +43,7 @@ class Pool:
         judge, columns = self.judge, self.judge.rows_of(terms, self.fade)
         kinds = [self._kinds.setdefault(frozenset(own.place for own in term), len(self._kinds)) for term in terms]
         self.places |= {term: place for place, term in enumerate(terms, len(self.terms))}
-        self.terms, self.columns = self.terms + terms, np.vstack([self.columns, columns])
+        self.terms, self.columns = self.terms + terms, np.vstack([self.columns, columns]) if self.terms else columns
         self.kinds, self.prices = np.r_[self.kinds, kinds], np.r_[self.prices, self._prices_of(terms)]
         self.signs = np.r_[self.signs, [judge.sign(term) or 0 for term in terms]]
         self.squares = np.dstack([self.squares, self._by_task(np.ones(self.n_rows), columns**2)])

@@ -8,6 +8,7 @@ import numpy as np
 from matlens.arrays import Floats
 
 _Key = TypeVar("_Key", bound=Hashable)
+_MADE_AT_ONCE = 64
 
 
 class Shelf(Generic[_Key]):
@@ -22,13 +23,15 @@ class Shelf(Generic[_Key]):
 
     def places(self, keys: Sequence[_Key], make: Callable[[list[_Key]], Floats]) -> list[int]:
         """Where the keys' rows are in ``rows``, once ``make`` has given those that are new."""
-        if new := [key for key in dict.fromkeys(keys) if key not in self._places]:
-            made, count = make(new), len(self._places)
-            if count + len(new) > len(self.rows):
-                kept, self.rows = self.rows[:count], np.empty((3 * (count + len(new)), *made.shape[1:]), made.dtype)
+        new = [key for key in dict.fromkeys(keys) if key not in self._places]
+        needed = len(self._places) + len(new)
+        for start in range(0, len(new), _MADE_AT_ONCE):
+            made, count = make(batch := new[start : start + _MADE_AT_ONCE]), len(self._places)
+            if needed > len(self.rows):
+                kept, self.rows = self.rows[:count], np.empty((2 * needed, *made.shape[1:]), made.dtype)
                 self.rows[:count] = kept.reshape(count, *made.shape[1:])
-            self.rows[count : count + len(new)] = made
-            self._places |= {key: place for place, key in enumerate(new, count)}
+            self.rows[count : count + len(made)] = made
+            self._places |= {key: place for place, key in enumerate(batch, count)}
         return [self._places[key] for key in keys]
 
     def take(self, keys: Sequence[_Key], make: Callable[[list[_Key]], Floats]) -> Floats:
