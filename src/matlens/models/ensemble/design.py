@@ -18,6 +18,8 @@ from matlens.units import Unit
 # MOMENT is the mean or spread of a less familiar property, which, unlike an extreme, varies smoothly.
 CONDITION, FRACTION, FAMILIAR, OWN, MOMENT, OTHER = range(6)
 
+# With up to this many elements, fractions and familiar descriptors say it all, and the rest only crowd them out.
+FEW_ELEMENTS = 30
 FAMILIAR_NAMES = (
     *("mixing_entropy", "mixing_enthalpy", "sd_pair_enthalpy", "enthalpy_ratio", "VEC", "sd_VEC"),
     *("mean_radius", "size_mismatch", "mean_electronegativity", "sd_electronegativity", "density"),
@@ -153,6 +155,8 @@ def _everything(rows: Rows) -> Design:
     if is_concentrated and not (rows.target.labels or rows.from_structures or len(temperatures)):
         descriptors += _STRENGTHS
     described = () if rows.from_structures else {*tables, *descriptors, "unlike"}
+    if len(elements) <= FEW_ELEMENTS:
+        descriptors = [name for name in descriptors if name in FAMILIAR_NAMES]
     kinds = [
         *((OTHER if v.source in described else OWN) if v.from_blocks and tables else CONDITION for v in rows.variables),
         *[FRACTION] * len(elements),

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matlens.arrays import Floats, Ints
-from matlens.models.ensemble.design import CONDITION, FAMILIAR, FRACTION, MOMENT, OTHER, OWN, Design
+from matlens.models.ensemble.design import CONDITION, FAMILIAR, FEW_ELEMENTS, FRACTION, MOMENT, OTHER, OWN, Design
 from matlens.models.ensemble.gaussian_process import GaussianProcess, fit_process
 from matlens.models.ensemble.tree_kernels import Rules
 from matlens.models.ensemble.tree_learners import Lesson, boosted, extra_trees
@@ -17,8 +17,6 @@ from matlens.models.trees import Trees
 
 MOST_PROCESS_ROWS = 5000
 
-# With up to this many elements, fractions and familiar descriptors say it all, and the rest only crowd them out.
-_FEW_ELEMENTS = 30
 # What changes with the size of the table, at these numbers of rows. Fewer trees keep a large model's file small.
 _ROWS = [300, 600, 1500, 3000, 15000]
 _TREES = [80, 64, 56, 50, 50]
@@ -56,7 +54,7 @@ class TrainingSet:
 
     @property
     def few_elements(self) -> bool:
-        return 0 < len(self.columns(FRACTION)) <= _FEW_ELEMENTS
+        return 0 < len(self.columns(FRACTION)) <= FEW_ELEMENTS
 
     def tree_columns(self) -> Ints:
         """What the booster and the forest on descriptors see."""
@@ -128,7 +126,7 @@ def learners(training: TrainingSet) -> dict[str, Callable[[TrainingSet], Fitted]
 
 def _fraction_trees(training: TrainingSet) -> Fitted:
     columns = training.columns(CONDITION, FRACTION)
-    return _forest(training, columns, 1.0 if len(columns) <= _FEW_ELEMENTS else 0.4)
+    return _forest(training, columns, 1.0 if len(columns) <= FEW_ELEMENTS else 0.4)
 
 
 def _descriptor_trees(training: TrainingSet) -> Fitted:
