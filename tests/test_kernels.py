@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from matlens.evaluation.domain import _nearest_index
+from matlens.evaluation.domain import _find_nearest
 from matlens.materials.blocks import _moments, _side_by_side, starts_of
 from matlens.models.trees import _add_leaves
 from matlens.targets.distribution import student_size
@@ -29,9 +29,12 @@ def test_nearest_points_are_the_same_in_python_and_compiled():
     queries, reference = (rng.integers(0, 4, shape).astype(np.float32) / 7 for shape in [(30, 6), (6, 50)])
     queries[0, 0] = np.nan
     for skip in (False, True):
-        assert (
-            _nearest_index.py_func(queries, reference, skip) == _nearest_index.compiled(queries, reference, skip)
-        ).all()
+        distances, found = np.nansum(np.abs(queries[:, :, None] - reference), axis=1), np.zeros((2, 30), np.int64)
+        distances += np.where(skip & np.eye(30, 50, dtype=bool), np.inf, 0)
+        for own, find in zip(found, (_find_nearest.py_func, _find_nearest.compiled), strict=True):
+            find(queries, reference, skip, own, np.empty(50, np.float32))
+        assert (found[0] == found[1]).all()
+        assert distances[np.arange(30), found[0]] == pytest.approx(distances.min(axis=1), rel=1e-6)
 
 
 def test_single_precision_inputs_meet_a_threshold_in_double_precision_either_way():
