@@ -33,6 +33,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "legend.frameon": False,
     "svg.fonttype": "none",
+    "text.hinting": "no_hinting",  # the layout must measure text as wide as it is drawn, at any size
     "svg.hashsalt": "matlens",
     "text.parse_math": False,  # a header such as "$x_$" is text
     "text.usetex": False,
