@@ -99,8 +99,9 @@ def test_a_new_descriptor_reaches_the_formula_the_ensemble_and_the_filters(new_f
     search, featuriser = matlens.SearchSettings(n_terms=1, space="depth0"), matlens.Featuriser(quantities="wave")
     formula = matlens.fit(data, models="formula", split="none", search=search, featuriser=featuriser).formula
     assert [str(term) for term in formula.terms] == ["wave"]
-    model = matlens.fit(data, models="ensemble", split="none").predictor
-    assert "wave" in model.model("ensemble").whole.design.descriptors
+    model = matlens.fit(data, models="ensemble", split="none", featuriser=featuriser).predictor
+    ensemble, names = model.model("ensemble").whole, [own.name for own in model.features.variables]
+    assert list(ensemble.design.values).index(names.index("wave")) in ensemble.blend.members["extra trees"].columns
     found = matlens.screen(model, "Cu,Ni", components=(2, 2), step=5, where="wave > 0.95", spacing=0).table
     assert sorted(found["wave"]) == pytest.approx(np.sin(np.array([10, 55]) / 7), abs=1e-3)
 

@@ -32,6 +32,9 @@ class Rule(Model):
     rule: object
     train: Rows = None
 
+    def for_folds(self, rows):
+        return self
+
     def fit(self, rows, seed):
         self.rule(rows, rows)
         return FittedModel("rule", rows.target, {"": replace(self, train=rows)})
