@@ -108,7 +108,9 @@ class Domain:
             scales=scales,
             reach=float(np.quantile(gaps, _USUAL_SHARE, method="higher")),
             fraction_range=None if fractions is None else np.stack([fractions.min(0), fractions.max(0)]),
-            melting_points=inputs.library.in_shipped_units.tables["melting_point"].values,
+            melting_points=np.full(len(SYMBOLS), np.nan)
+            if fractions is None
+            else inputs.library.in_shipped_units.tables["melting_point"].values,
             open_sides=tuple(np.unique(inputs.sides[inputs.sides != 0]).tolist()),
             systems=None if fractions is None else np.unique(_packed_systems(fractions), axis=0),
             lattices=few_lattices([] if inputs.lattices is None else inputs.lattices.tolist()),

@@ -45,6 +45,13 @@ def test_single_precision_serves_only_where_it_changes_little(log_noise, toleran
     assert (quick != exact).any() == bool(tolerance)
 
 
+def test_what_is_unexplained_is_the_posterior_variance():
+    points, asked = np.split(sample(160)[0], [150])
+    process = GaussianProcess(points, np.zeros((150, 1)), np.zeros(1), np.ones((1, 4)), np.ones(1))
+    across, within = matern(asked, points)[0], matern(points, points)[0] + 0.03 * np.eye(150)
+    np.testing.assert_allclose(process.unexplained(asked), 1.03 - np.diag(across @ np.linalg.solve(within, across.T)))
+
+
 def test_merging_repeats_changes_the_loss_by_a_constant_alone():
     points, targets, weights = sample(70, 2)
     points[40:] = points[np.arange(30) % 20]

@@ -13,6 +13,7 @@ from matlens.models.ensemble.likelihood import JITTER, Prior, best_covariance, m
 _CELLS_PER_CHUNK = 2**15
 _ROWS_PER_CHUNK = 2048
 _MOST_REFERENCES = 800
+_LEAST_HALVED = 64
 _NOISE = 0.03
 _PRIOR = Prior(slight=0.3)
 
@@ -60,7 +61,7 @@ class GaussianProcess:
     def _reference(self) -> tuple[Floats, Floats]:
         points = self.points[np.linspace(0, len(self.points) - 1, min(len(self.points), _MOST_REFERENCES)).astype(int)]
         root = np.linalg.cholesky(self._correlations(points, points) + _NOISE * np.eye(len(points)))
-        return points, np.linalg.inv(root)
+        return points, _inverse_of_lower(root)
 
     def _correlations(self, inputs: Floats, points: Floats) -> Floats:
         matrix = np.zeros((len(inputs), len(points)))
@@ -97,6 +98,17 @@ def fit_process(
         factorise(own := corner[end - len(fold) : end, end - len(fold) : end].copy())
         held_out.append(targets[fold] - solve(own, dual[fold]))
     return GaussianProcess(points, dual, mean, scales, variances), held_out
+
+
+def _inverse_of_lower(lower: Floats) -> Floats:
+    """By halves, which takes a third of the time of a general inverse. A prediction does not load SciPy."""
+    if len(lower) <= _LEAST_HALVED:
+        return np.linalg.inv(lower)
+    half, inverse = len(lower) // 2, np.zeros(lower.shape)
+    first = inverse[:half, :half] = _inverse_of_lower(lower[:half, :half])
+    second = inverse[half:, half:] = _inverse_of_lower(lower[half:, half:])
+    inverse[half:, :half] = -second @ (lower[half:, :half] @ first)
+    return inverse
 
 
 def covariances(inputs: Floats, points: Floats, scales: Floats, variances: Floats) -> Floats:

@@ -89,14 +89,14 @@ class Pool:
         self, held: Sequence[Term], count: int, sample: int = 0, any_size: bool = False
     ) -> list[tuple[Term, float]]:
         """The best additions that keep within the limits, each with what it gains beyond its price."""
+        if not (any_size or self.judge.has_room(held, self.fade)):
+            return []
         (misfit, scores), found = self.scores(held, sample), list[tuple[Term, float]]()
         while len(found) < count and scores[place := int(scores.argmin())] < np.inf:
             if self.judge.fits_limits([*held, self.terms[place]], self.fade, any_size):
                 found.append((self.terms[place], misfit - float(scores[place])))
                 if sum(self.kinds[self.places[term]] == self.kinds[place] for term, _ in found) > 1:
                     scores[self.kinds == self.kinds[place]] = np.inf
-            elif not (any_size or self.judge.has_room(held, self.fade)):
-                break
             scores[place] = np.inf
         return found
 
