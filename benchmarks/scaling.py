@@ -45,7 +45,8 @@ def write_table(folder: Path, n_rows: int, n_columns: int) -> Path:
 
 def command(table: Path, *options: object) -> list[object]:
     """A three-term search of depth 2, unless the options say otherwise."""
-    search = ["--target", "y", "--model", "formula", "--terms", 3, "--split", "none", "--space", "depth2"]
+    search = ["--target", "y", "--model", "formula", "--space", "depth2"]
+    search += [word for pair in (("--terms", 3), ("--split", "none")) if pair[0] not in options for word in pair]
     return [*MATLENS, "fit", table, *search, "--out", table.with_name("out"), "--overwrite", *options]
 
 
